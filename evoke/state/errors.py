@@ -1,0 +1,21 @@
+"""The errors that users see. Each message is one line that names the cause."""
+
+
+class EvokeError(Exception):
+    """Anything that Evoke can explain."""
+
+
+class InputError(EvokeError, ValueError):
+    """Bad data, settings or decision."""
+
+
+class StoreError(EvokeError):
+    """The store cannot be read or written."""
+
+
+class Paused(EvokeError):
+    """Work stopped for a cause that a person can mend. All that was paid for is saved."""
+
+    def __init__(self, cause: str, traceback: str | None = None) -> None:
+        super().__init__(cause)
+        self.traceback = traceback
