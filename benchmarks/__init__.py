@@ -1,0 +1,1 @@
+"""Measurements of Evoke and its rivals. They are not part of the installed package."""
