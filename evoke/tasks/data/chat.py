@@ -6,7 +6,7 @@ from typing import Any
 
 from evoke.state.errors import InputError
 from evoke.tasks.data.table import Table
-from evoke.tasks.data.text import as_text, plain, row_list
+from evoke.tasks.data.text import as_text, fold, plain, row_list
 
 Turn = tuple[str, str]
 REPLY = "assistant"
@@ -57,14 +57,7 @@ def _is_chat(value: Any) -> bool:
 
 
 def _is_message(value: Any) -> bool:
-    return isinstance(value, Mapping) and value.get("role") in (
-        "system",
-        "developer",
-        "user",
-        REPLY,
-        "tool",
-        "function",
-    )
+    return isinstance(value, Mapping) and "role" in value and ("content" in value or "tool_calls" in value)
 
 
 def _turns(number: int, messages: Any) -> list[Turn]:
@@ -72,7 +65,14 @@ def _turns(number: int, messages: Any) -> list[Turn]:
         return [("user", as_text(messages))]
     if not _is_chat(messages):
         raise InputError(f"Row {number} has no list of chat messages, each with a role and content.")
-    return [(message["role"].replace("developer", "system"), _content(number, message)) for message in messages]
+    return [(_role(number, message), _content(number, message)) for message in messages]
+
+
+def _role(number: int, message: Mapping[str, Any]) -> str:
+    role = fold(as_text(message["role"])).replace("developer", "system")
+    if role not in ("system", "user", REPLY):
+        raise InputError(f"Row {number} has a message with the role {role[:40]!r}. Use system, user or assistant.")
+    return role
 
 
 def _content(number: int, message: Mapping[str, Any]) -> str:

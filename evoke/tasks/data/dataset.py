@@ -76,7 +76,9 @@ def _row(number: int, record: dict[str, Any], choice: Choice, template: str | No
         raise InputError(f"Row {number} has a value that cannot be written as text ({error}).") from None
     if max(map(len, (*inputs.values(), *answers, group))) > MAX_FIELD:
         raise InputError(f"Row {number} has a field over the limit of {MAX_FIELD:,} characters. Shorten it.")
-    return Row(id=number, inputs=inputs, text=render(inputs, template), answers=answers, group=group or None)
+    # Setting a fifth field grows Pydantic's record of them by half a kilobyte a row.
+    grouped = {"group": group} if group else {}
+    return Row(id=number, inputs=inputs, text=render(inputs, template), answers=answers, **grouped)
 
 
 def _answers(cell: Any, separator: str | None) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import dropwhile, islice
-from typing import TextIO
+from typing import Literal, TextIO
 
 from evoke.state.errors import InputError
 from evoke.tasks.data.limits import MAX_FIELD, MAX_LINES
@@ -32,7 +32,7 @@ def _lines(file: TextIO) -> Iterator[str]:
 
 
 def _rows(file: TextIO, separator: str, quoted: bool) -> Iterator[list[str]]:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     number = 1
     try:
         for row in csv.reader(_lines(file), delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True):

@@ -32,7 +32,7 @@ def read_excel(path: Path, sheet: str | None, wanted: set[str]) -> Table:
 def _named_sheet(book: CalamineWorkbook, sheet: str) -> CalamineSheet:
     for name in book.sheet_names:
         if fold(name) == fold(sheet):
-            return book.get_sheet_by_name(name)
+            return book.get_sheet_by_name(name, load_merged_cells=False)
     raise InputError(f"There is no sheet {sheet!r}. The sheets are {name_list(book.sheet_names)}.")
 
 
@@ -43,7 +43,7 @@ def _obvious_sheet(book: CalamineWorkbook, wanted: set[str]) -> CalamineSheet:
     for about in book.sheets_metadata:
         if about.visible != SheetVisibleEnum.Visible or about.typ != SheetTypeEnum.WorkSheet:
             continue
-        sheet = book.get_sheet_by_name(about.name)
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
         if sheet.height > 1:
             head = sheet.to_python(nrows=HEAD_ROWS)
             names = min(2, max(familiar([as_text(cell) for cell in row], wanted) for row in head))

@@ -1,6 +1,7 @@
 """Opens a file with the reader that suits its content."""
 
 import codecs
+import math
 import re
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from evoke.tasks.data.parquet import read_parquet
 from evoke.tasks.data.table import Table
 
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+MOST_CHAOS = 0.2  # the library's default measure of text that is garbled
 JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
@@ -43,7 +46,10 @@ def _read_text(path: Path, encoding: str | None, wanted: set[str]) -> Table:
         raise InputError(f"There is no encoding {codec!r}. Give --encoding a name such as utf-8 or cp1251.") from None
     try:
         with file:
-            is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or JSON_START.match(file.read(1000))
+            start = file.read(1000)
+            if "\0" in start[:4]:
+                raise UnicodeError
+            is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson") or JSON_START.match(start)
             file.seek(0)
             table = read_json(file.read()) if is_json else read_delimited(file, wanted)
     except UnicodeError:
@@ -56,7 +62,9 @@ def _read_text(path: Path, encoding: str | None, wanted: set[str]) -> Table:
 def _encoding(path: Path) -> str:
     from charset_normalizer import from_path
 
-    match = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    # The library's own ranking puts Windows-1252 above valid UTF-8 that is rich in symbols, so rank by ENCODINGS.
+    matches = from_path(path, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos > MOST_CHAOS):
         raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Name its encoding with --encoding.")
     return match.encoding

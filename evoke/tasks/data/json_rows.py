@@ -15,6 +15,8 @@ GAP = re.compile(r"[\s,\ufeff]*")
 
 
 def read_json(text: str) -> Table:
+    # An array is parsed whole, so its values are counted roughly first.
+    check(sum(map(text.count, ",[{")), MAX_CELLS, "cells")
     values = _values(text)
     head = list(islice(values, 2))
     if len(head) == 1:
@@ -32,7 +34,7 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            place = f"line {error.lineno}, column {error.colno}"
+            place = f"line {error.lineno}, column {error.colno}, near {text[max(0, error.pos - 15) : error.pos + 15]!r}"
             raise InputError(f"The JSON that starts on line {line} is broken at {place}: {error.msg}.") from None
         except (ValueError, RecursionError) as error:
             raise InputError(f"The JSON that starts on line {line} cannot be read: {error}.") from None

@@ -21,17 +21,25 @@ def read_objects(source: Any) -> Table:
         kind = type(source).__name__
         raise InputError(f"Cannot read rows from {kind}. Pass a path, a list of dicts, a DataFrame or a dataset.")
     features = getattr(source, "features", None) or {}
-    labels = {column: kind.names for column, kind in features.items() if hasattr(kind, "names")}
+    kinds = {column: getattr(kind, "feature", kind) for column, kind in features.items()}  # a list's kind of item
+    labels = {column: kind.names for column, kind in kinds.items() if hasattr(kind, "names")}
+    if hasattr(source, "with_format"):
+        source = source.with_format(None)
     return from_records(enumerate(name_labels(source, labels), 1))
 
 
 def name_labels(records: Iterable[Any], labels: Mapping[str, list[str]]) -> Iterator[Any]:
-    """Puts names in place of class numbers. Hugging Face marks an unlabelled row with -1."""
+    """Puts names in place of class numbers."""
     for record in records:
         for column, names in labels.items():
-            number = record.get(column)
-            record = {**record, column: names[int(number)] if number in range(len(names)) else None}
+            record = {**record, column: _label(record.get(column), names)}
         yield record
+
+
+def _label(number: Any, names: list[str]) -> Any:
+    if isinstance(number, list):
+        return [_label(item, names) for item in number]
+    return names[number] if isinstance(number, int) and 0 <= number < len(names) else None  # -1 means unlabelled
 
 
 def _read_frame(frame: Any) -> Table:

@@ -32,7 +32,7 @@ def _records(file: Any) -> Iterator[dict[str, Any]]:
     # A repeated value is stored once, so each row of a batch may be as large as its whole group.
     largest = max([1, *(group.total_byte_size for group in groups)])
     size = 0
-    for batch in file.iter_batches(batch_size=min(1024, max(1, MAX_BYTES // 2 // largest))):
+    for batch in file.iter_batches(batch_size=min(1024, max(1, MAX_BYTES // 2 // largest)), use_threads=False):
         for column in batch.columns:
             size += (column.dictionary_decode() if hasattr(column, "dictionary_decode") else column).nbytes
         check(size, MAX_BYTES, "bytes unpacked")
@@ -43,4 +43,5 @@ def _label_names(file: Any) -> dict[str, list[str]]:
     """The names that Hugging Face stores beside its numbered labels."""
     about = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
     features = about.get("info", {}).get("features", {})
-    return {name: kind["names"] for name, kind in features.items() if isinstance(kind, dict) and "names" in kind}
+    kinds = {name: kind.get("feature", kind) for name, kind in features.items() if isinstance(kind, dict)}
+    return {name: kind["names"] for name, kind in kinds.items() if kind.get("_type") == "ClassLabel"}

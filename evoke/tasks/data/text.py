@@ -35,6 +35,8 @@ def as_text(value: Any) -> str:
 
 def plain(value: Any) -> Any:
     """NumPy values, sets and Pydantic models as JSON's kinds of value."""
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
+        return None
     if hasattr(value, "tolist"):
         return value.tolist()
     if hasattr(value, "model_dump"):
