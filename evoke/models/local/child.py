@@ -28,8 +28,11 @@ def parameters(path: Path, key: str) -> xllamacpp.CommonParams:
     params.model.path = str(path)
     params.hostnames, params.port, params.api_keys, params.ui = ["127.0.0.1"], 0, [key], False
     params.n_ctx = CONTEXT_TOKENS
+    # Requests share a few long prefixes. Each slot would read a prefix anew; one slot and a cache read it once.
     params.n_parallel = 1
     params.cache_ram_mib = PROMPT_CACHE_MIB
+    if all(device["name"] == "CPU" for device in xllamacpp.get_device_info()):
+        params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED  # slower on a CPU
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(threads):
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
     return params

@@ -39,9 +39,12 @@ def locate(source: str, notify: Callable[[str], None]) -> Path:
 
 def fetch(repo: str, file: str | None, folder: Path, notify: Callable[[str], None]) -> Path:
     files = list_repo_files(repo)
+    if file and file not in files:
+        raise InputError(f"{repo} has no file {file}. Check the name, or give the repo alone.")
     if chosen := file or choose(files):
         notify(f"Downloading {chosen} from {repo}, once.")
-        return [Path(hf_hub_download(repo, part)) for part in shards(chosen, files)][0]  # noqa: RUF015 (all are needed)
+        first, *_ = (hf_hub_download(repo, part) for part in shards(chosen, files))
+        return Path(first)
     partial = folder / "model.partial"
     convert(repo, files, partial, notify)
     return partial.replace(folder / "model.gguf")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import sys
 from collections.abc import AsyncIterator, Callable
@@ -44,6 +45,8 @@ async def serve(source: str, notify: Callable[[str], None]) -> AsyncIterator[Loc
         stdin=asyncio.subprocess.PIPE,  # the child lives only while this is open
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
+        # Otherwise llama.cpp's threads spin while they wait, which crawls when other programs want the cores.
+        env={"OMP_WAIT_POLICY": "PASSIVE", **os.environ},
         # Out of reach of the terminal's Ctrl-C, so that calls in flight can finish.
         start_new_session=True,
     )
