@@ -47,6 +47,10 @@ class MetricSpec(Value):
     options: dict[str, Any] = {}
     code: CodeRef | None = None
 
+    @property
+    def title(self) -> str:
+        return self.code.name if self.code else self.name
+
 
 class TaskSpec(Value):
     """A task without its rows and prompts."""

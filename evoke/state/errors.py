@@ -9,6 +9,10 @@ class InputError(EvokeError, ValueError):
     """Bad data, settings or decision."""
 
 
+class ModelError(InputError):
+    """A model that has never answered cannot be reached as given: a wrong key, name or URL."""
+
+
 class StoreError(EvokeError):
     """The store cannot be read or written."""
 

@@ -10,7 +10,7 @@ from evoke.state.review import Reviewed, ReviewRequest, ShownCandidate
 from evoke.state.scores import Outcome, Problem, Usage
 from evoke.state.settings import Settings, StoredModel
 
-Status = Literal["running", "paused", "awaiting_review", "finished"]
+Status = Literal["running", "paused", "awaiting_review", "finished", "damaged"]
 Verdict = Literal["improved", "inconclusive", "worse"]
 Stop = Literal["budget", "rounds", "no gain", "no failures", "person"]
 

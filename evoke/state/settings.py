@@ -12,7 +12,14 @@ LIMITS = ("max_calls", "max_tokens", "max_cost")
 DEFAULT_MAX_CALLS: dict[Preset, int] = {"frugal": 1000, "paper": 5000}
 PRESETS: dict[Preset, dict[str, Any]] = {
     "frugal": {},
-    "paper": {"rounds": 3, "race": False, "combine": False, "demonstrations": 0, "patience": None},
+    "paper": {
+        "rounds": 3,
+        "patience": None,
+        "race": False,
+        "combine": False,
+        "demonstrations": 0,
+        "memory_tokens": 16_000,
+    },
 }
 
 
@@ -55,6 +62,7 @@ class Settings(Value):
     combine: bool = Field(True, description="merge edits that won apart")
     demonstrations: NonNegativeInt = Field(16, description="most training rows in a prompt; 0 turns them off")
     max_prompt_tokens: PositiveInt | None = Field(None, description="never try a prompt longer than this")
+    memory_tokens: PositiveInt = Field(800, description="most of its memory that a role is shown, newest first")
     role_prompts: dict[Literal["selector", "author", "reviewer", "induction"], str] = Field(
         {}, description="templates that replace the built-in ones"
     )
@@ -81,3 +89,13 @@ class Settings(Value):
         if all(values.get(limit) is None for limit in LIMITS):
             values["max_calls"] = DEFAULT_MAX_CALLS.get(preset)
         return values
+
+    def changed(self, changes: dict[str, Any]) -> "Settings":
+        """These settings with some replaced. A new preset replaces the values that came from the old one."""
+        kept = self.model_dump()
+        if changes.get("preset", self.preset) != self.preset:
+            usual = Settings(preset=self.preset).model_dump()
+            kept = {key: value for key, value in kept.items() if key not in PRESETS["paper"] or value != usual[key]}
+        if "review_at" in changes:
+            kept["review"] = True
+        return Settings.checked(kept | changes)

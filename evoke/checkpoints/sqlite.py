@@ -1,0 +1,117 @@
+"""The default database: one SQLite file, with lock files beside it."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import aiosqlite
+from filelock import AsyncFileLock, Timeout
+
+from evoke.checkpoints.database import Conflict, Database, Statement
+from evoke.state.errors import StoreError
+
+if TYPE_CHECKING:
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.checkpoint.serde.base import SerializerProtocol
+
+
+class SQLite(Database):
+    def __init__(self, folder: str, create: bool) -> None:
+        self.label = folder
+        self._file = Path(folder).expanduser() / "runs.sqlite"
+        self._create = create
+        self._absent = False
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def connected(self) -> AsyncIterator[Self]:
+        try:
+            self._absent = await asyncio.to_thread(self._find_or_make)
+            async with self._connect() as self._connection:
+                await self.prepare()
+                yield self
+        except sqlite3.Error as error:
+            advice = "The disk may be full" if "disk is full" in str(error) or "I/O" in str(error) else None
+            raise StoreError(
+                f"Cannot use the store {self.label}: {error}. "
+                + (f"{advice}: free some space, then resume." if advice else "Restore it, or use another --store.")
+            ) from error
+
+    def _find_or_make(self) -> bool:
+        """Whether the store is absent. Merely looking at one must leave no folder behind."""
+        try:
+            if self._create:
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+            return not (self._create or self._file.exists())
+        except OSError as error:
+            raise StoreError(f"Cannot make the store {self.label}: {error.strerror}.") from error
+
+    @asynccontextmanager
+    async def _connect(self) -> AsyncIterator[aiosqlite.Connection]:
+        target = ":memory:" if self._absent else self._file
+        async with aiosqlite.connect(target, timeout=60, isolation_level="IMMEDIATE") as connection:
+            # With a write-ahead log this survives any crash of the process, without a disk flush for each reply.
+            await connection.execute_fetchall("PRAGMA synchronous = NORMAL")
+            yield connection
+
+    async def has_tables(self) -> bool:
+        return bool(await self.read("SELECT 1 FROM sqlite_master WHERE name = 'evoke_format'"))
+
+    async def prepare(self) -> None:
+        if not await self.has_tables():
+            # SQLite does not wait for its turn to change the journal mode.
+            async with self.lock("setup", patience=60):
+                await self.read("PRAGMA journal_mode = WAL")
+        await super().prepare()
+
+    async def read(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        async with self._turn:
+            return [tuple(row) for row in await self._connection.execute_fetchall(sql, parameters)]
+
+    async def write(self, *statements: Statement) -> None:
+        async with self._turn:
+            try:
+                await self._connection.execute_fetchall("BEGIN IMMEDIATE")
+                for sql, alike in groupby(statements, key=lambda statement: statement[0]):
+                    rows = [parameters for _, parameters in alike]
+                    if len(rows) == 1:
+                        await self._connection.execute_fetchall(sql, rows[0])
+                    else:
+                        await self._connection.executemany(sql, rows)
+                await self._connection.commit()
+            except BaseException as error:
+                await self._connection.rollback()
+                if isinstance(error, sqlite3.IntegrityError):
+                    raise Conflict(str(error)) from error
+                raise
+
+    @asynccontextmanager
+    async def lock(self, key: str, patience: float) -> AsyncIterator[bool]:
+        if self._absent:
+            yield True
+            return
+        lock = AsyncFileLock(self._file.parent / "locks" / key)
+        try:
+            await lock.acquire(timeout=patience)
+        except Timeout:
+            pass
+        except OSError as error:
+            raise StoreError(f"Cannot write to the store {self.label}: {error.strerror}.") from error
+        try:
+            yield lock.is_locked
+        finally:
+            await lock.release()
+
+    @asynccontextmanager
+    async def saver(self, serde: "SerializerProtocol") -> AsyncIterator["BaseCheckpointSaver[str]"]:
+        from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+        async with self._connect() as connection:
+            saver = AsyncSqliteSaver(connection, serde=serde)
+            async with self.lock("setup", patience=60):
+                await saver.setup()
+            yield saver

@@ -1,0 +1,43 @@
+"""Hard caps on calls, tokens and money."""
+
+from evoke.state.scores import Usage
+from evoke.state.settings import Settings
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+class Budget:
+    def __init__(self, settings: Settings, spent: Usage) -> None:
+        self.spent = spent
+        self.held = Usage()
+        """Kept back for the verdict."""
+        self._caps = (settings.max_calls, settings.max_tokens, settings.max_cost)
+        self._reserved = [0.0, 0.0, 0.0]
+
+    @staticmethod
+    def _amounts(usage: Usage) -> tuple[float, float, float]:
+        return usage.calls, usage.tokens, usage.cost or 0.0
+
+    @property
+    def calls_left(self) -> float:
+        cap = self._caps[0]
+        return float("inf") if cap is None else cap - self.spent.calls - self.held.calls
+
+    def fits(self, most: Usage) -> bool:
+        """Whether a call stays within the caps even if it and all those in flight take their most."""
+        if not most.calls:
+            return True
+        # What is held for the verdict includes room for one call's most, so the larger of the two is enough.
+        amounts = zip(*map(self._amounts, (self.spent, most, self.held)), self._reserved, self._caps, strict=True)
+        return self._reserved[0] + most.calls <= self.calls_left and all(
+            cap is None or spent + reserved + max(needed, held) <= cap for spent, needed, held, reserved, cap in amounts
+        )
+
+    def reserve(self, most: Usage, sign: int = 1) -> None:
+        amounts = zip(self._reserved, self._amounts(most), strict=True)
+        self._reserved = [round(reserved + sign * amount, 12) for reserved, amount in amounts]
+
+    def release(self, most: Usage) -> None:
+        self.reserve(most, sign=-1)

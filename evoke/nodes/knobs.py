@@ -1,0 +1,15 @@
+K = dict(
+    probe=4,
+    edge=1,
+    guard=12,
+    gblocks=2,
+    window=24,
+    block=12,
+    lam=0.01,
+    lag=2,
+    strat=1,
+    deletions="all",
+    credit=1.0,
+    screen=1,
+    demos=1,
+)
