@@ -1,0 +1,1 @@
+"""The paper's experiments, on Evoke's public API. See docs/paper.md."""
