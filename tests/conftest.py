@@ -2,7 +2,13 @@ import pytest
 
 import evoke
 from benchmarks.simulated_llm import SEED_PROMPT
+from tests.postgres import Postgres, installed
 from tests.server import Server
+
+
+def pytest_generate_tests(metafunc):
+    if "any_store" in metafunc.fixturenames:
+        metafunc.parametrize("store", ["sqlite", "postgres"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -22,9 +28,25 @@ def server():
     running.close()
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    if not installed():
+        pytest.skip("needs PostgreSQL and the [postgres] extra")
+    with Postgres() as running:
+        yield running
+
+
 @pytest.fixture
-def store(tmp_path):
+def store(request, tmp_path):
+    if getattr(request, "param", "sqlite") == "postgres":
+        return request.getfixturevalue("postgres").new_database()
     return str(tmp_path / "store")
+
+
+@pytest.fixture
+def any_store(store):
+    """Runs the test once on each kind of store. `store` and `optimize` use the same one."""
+    return store
 
 
 @pytest.fixture
