@@ -1,6 +1,7 @@
 """Reading an author's reply: where its instruction and summary are, whatever shape it came in."""
 
 import re
+from itertools import chain
 
 from evoke.nodes.screening import is_instruction
 from evoke.tasks.replies import THINK_TAG
@@ -11,7 +12,8 @@ _EDITS = re.compile(r"<(edits?|changes|summary)>(.*?)(</\1>|\Z)", re.I | re.S)
 _END = r"(?:\*{0,2}:\*{0,2}|\*{0,2}[ \t]*$)"
 _HEADING = re.compile(
     rf"^[#* ]{{0,8}}(?:(?:the )?{_NEW} (?:instructions?|prompt)(?: is)?|instruction){_END}"
-    r"|^(?:[^\n]{0,80}[.!,] )?(?:here|below)(?: is|'s|’s| are)\b[^\n:]{0,60}\b(?:instruction|prompt|version)[^\n:]{0,80}:",
+    r"|^(?:[^\n]{0,80}[.!,] )?(?:here|below)(?: is|'s|’s| are)\b"
+    r"[^\n:]{0,60}\b(?:instruction|prompt|version)[^\n:]{0,80}:",
     re.I | re.M,
 )
 _SUMMARY = re.compile(
@@ -19,7 +21,8 @@ _SUMMARY = re.compile(
 )
 _GREETING = re.compile(r"\A(?:sure|certainly|of course|okay|ok|absolutely)[!,.][^\n]{0,120}\n", re.I)
 _SIGN_OFF = re.compile(
-    rf"\n\n[*#]{{0,4}}(?:let me know if|i hope th|hope this|feel free to (?:adjust|modify)|i(?:'ve| have)? (?:added|made|changed)"
+    r"\n\n[*#]{0,4}(?:let me know if|i hope th|hope this|feel free to (?:adjust|modify)"
+    r"|i(?:'ve| have)? (?:added|made|changed)"
     rf"|th(?:is|e) {_NEW} (?:instruction|prompt|version)|this (?:version|revision)|these (?:edits|changes))",
     re.I,
 )
@@ -29,6 +32,8 @@ _FENCE = re.compile(r"^(`{3,})([\w-]*)[ \t]*$", re.M)
 def read_edit(reply: str, request: str, current: str) -> tuple[str, str] | None:
     """The summary of the edits ("" if there is none) and the new instruction, or None if the reply offers none."""
     text = _after_thinking(reply.replace("\r\n", "\n")).strip().removeprefix(request.strip()).strip()
+    if request.strip().startswith(text):  # an echo that was cut off
+        return None
     text = _unfenced(text)
     summary, text = _leading_summary(text, current)
     blocks, outside = _tagged(text, current)
@@ -36,7 +41,7 @@ def read_edit(reply: str, request: str, current: str) -> tuple[str, str] | None:
         instruction, outside = _untagged(text, current)
         blocks = [instruction]
     # A model that drafts, or first repeats the old instruction, ends with its real offer.
-    for block in sorted(reversed(blocks[-5:]), key=lambda block: block.strip() == current.strip()):
+    for block in sorted(blocks[:-6:-1], key=lambda block: block.strip() == current.strip()):
         instruction = block.strip() if current.lstrip().startswith("```") else _unfenced(block.strip())
         if is_instruction(instruction, request, current):
             return (summary or _summary_in(outside)).strip(), instruction
@@ -103,7 +108,8 @@ def _tagged(text: str, current: str) -> tuple[list[str], str]:
         spans.append((opener.end(), end))
     if not spans:
         return [], text
-    outside = _TAG.sub("", f"{text[: spans[0][0]]}\n{text[spans[-1][1] :]}")
+    edges = [0, *chain.from_iterable(spans), len(text)]
+    outside = _TAG.sub("", "\n".join(text[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True)))
     blocks = [text[start:stop] for start, stop in spans]
     # The old instruction, quoted in its tags, may be followed by a new one without any.
     if blocks[-1].strip() == current.strip() and _HEADING.search(outside):
@@ -120,7 +126,7 @@ def _untagged(text: str, current: str) -> tuple[str, str]:
     # A bare "Instruction:" further down is more likely a line of the instruction than a heading over it.
     headings = [found for found in _HEADING.finditer(text) if found[0] not in current]
     named = [found for found in headings if len(found[0].split()) > 1 or _SUMMARY.search(text, 0, found.start())]
-    heading = (named or [found for found in headings if not found.start()] or [None])[-1]
+    heading = named[-1] if named else next((found for found in headings if not found.start()), None)
     before, body = (text[: heading.start()], text[heading.end() :]) if heading else ("", _GREETING.sub("", text))
     body = body.strip()
     fences = list(_FENCE.finditer(body))

@@ -3,14 +3,17 @@
 import re
 
 _EXAMPLE = re.compile(r"<example\b[^<>]*>(.*?)</example>", re.S)
-_EXAMPLE_LINE = re.compile(r"^(?:Input|Correct answer|Student's answer):", re.M)
+_EXAMPLE_LINE = re.compile(r"^(?:Input|Correct answer|Student's answer|Feedback):", re.M)
+_FACT = re.compile(r"- |[^.:]{1,60}: \S")
+_ABOUT_EDITING = re.compile(r"\b(?:instructions?|student|edits?|examples)\b", re.I)
 _BLOCK = re.compile(r"^<(?!instruction|edits)(\w+)>.*?</\1>", re.S | re.M)
 _REQUEST_MARKS = ("<current_instruction>", "</current_instruction>", "Student's answer:")
 _REFUSAL = re.compile(
     r"(?:(?:i'?m |i am )?(?:\w+ )?sorry\b|i apologi[sz]e|unfortunately\b|as an ai(?: language model)?,? i\b"
     r"|i(?: can'?t| cannot| can not| won'?t| will not| must decline| refuse|(?:'m| am) (?:unable|not able)"
     r"| (?:do not|don't) (?:have|see|understand)| need more)\b"
-    r"|no (?:changes?|edits?)\b|the (?:current |original )?instruction (?:is (?:already|fine|good|clear)|looks|needs no)"
+    r"|no (?:changes?|edits?)\b"
+    r"|the (?:current |original )?instruction (?:is (?:already|fine|good|clear)|looks|needs no)"
     r"|(?:could|can) you (?:please )?(?:provide|clarify|share) (?:the|more)\b)"
 )
 _PLACEHOLDER = re.compile(
@@ -52,8 +55,12 @@ def _is_example(text: str, request: str) -> bool:
 
 
 def _is_echo(words: list[str], request: str, current: str) -> bool:
-    """Whether the text is mostly the request's own wording. What the request quotes in tags is free to reuse."""
-    wording = _words(_BLOCK.sub("", _EXAMPLE.sub("", request)))
+    """Whether the text is mostly the request's own wording.
+
+    That is its lines about the job of editing. The facts that it passes on, such as the labels, are there to be used.
+    """
+    lines = _BLOCK.sub("", _EXAMPLE.sub("", request)).splitlines()
+    wording = _words(" ".join(line for line in lines if _ABOUT_EDITING.search(line) and not _FACT.match(line)))
     if len(words) < _RUN:
         slots = re.findall(r"<instruction>([^<]*)</instruction>", request)
         return words in map(_words, slots)

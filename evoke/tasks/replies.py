@@ -5,7 +5,8 @@ import re
 THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.I)
 
 _NUMBER = r"(?<![\w.,/-])(-?\d{1,9}(?:[.,]\d{1,9})?)(?![.,]?\d|[a-z])"
-_VALUE = rf"{_NUMBER}(?P<after> ?(?:%|(?:/|out of) ?\d+|(?:-|–|to|or) ?\d)?)"
+# "7 - 8" is a range, but in "7 - 2 labels are missing" the dash starts a remark.
+_VALUE = rf"{_NUMBER}(?P<after> ?(?:%|(?:/|out of) ?\d+|(?:[-–](?! \d+ (?!out of)[a-z])|to|or) ?\d)?)"
 _NAME = r"(?:rating|score|difficulty|grade)"
 _LINK = r"(?: ?\([^()\n]{0,40}\)| ?out of 10)?(?:[\s:=>\"'\[(–—]|- |is\b|of\b|would be\b|an?\b){1,12}"
 _VERB = r"(?:rate[ds]?|give|scores|assign|say|deserves|gets|earns)"

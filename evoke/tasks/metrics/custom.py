@@ -30,5 +30,5 @@ def as_score(value: object) -> Score:
     except (TypeError, OverflowError):  # an array, or a huge integer
         pass
     raise ValueError(
-        f"The metric returned {reprlib.repr(number)}. It must return a number from 0 to 1, a bool, or (score, feedback)."
+        f"The metric returned {reprlib.repr(number)}. It must return a number from 0 to 1, a bool or (score, feedback)."
     )

@@ -25,7 +25,8 @@ where N runs from 1 (fails the rubric) to 10 (meets it in full)."""
 
 _OUR_TAGS = re.compile(r"<(?=[/\s]{0,4}(?:rubric|input|reference|reply)\b)", re.I)
 _QUOTATION = re.compile(
-    r"""^[ \t]*>.*|(?<!\w)["“'`][^"“”'`\n]{0,200}?\brating:? ?\d[^"“”'`\n]{0,200}["”'`]""", re.I | re.M
+    r"""^[ \t]*>.*|(?<!\w)["“'`][^"“”'`\n]{0,200}?\b(?:rating|score|grade)[:*_ ]{0,6}\d[^"“”'`\n]{0,200}["”'`]""",
+    re.I | re.M,
 )
 
 
