@@ -24,7 +24,7 @@ def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m benchmarks.paper", description=__doc__)
     add = parser.add_argument
     add("--list", action="store_true", help="name the experiments, with their tasks and methods")
-    add("--report", action="store_true", help="only write the table and figures, from the results so far")
+    add("--report", action="store_true", help="print the results so far, and write their table and figures")
     add("--model", help="plays every role: openai:NAME, azure:DEPLOYMENT or local:REPO")
     add("--base-url", help="an OpenAI-compatible server")
     add("--experiments", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
@@ -34,7 +34,7 @@ def parser() -> argparse.ArgumentParser:
     add("--rows", type=positive, help="most rows of a task, both sides together (default: all)")
     add("--start", choices=("induced", "human"), default="induced", help="the searches' first prompt")
     add("--rounds", type=positive, default=3, help="of the paper preset (default: 3)")
-    add("--candidates", type=positive, default=4, help="prompts written at each step (default: 4)")
+    add("--candidates", type=positive, help="prompts written at each step (default: the preset's)")
     add("--max-calls", type=positive, help=f"cap on each search, held-out rows apart (frugal's is {FRUGAL_CALLS})")
     add("--max-reply-tokens", type=positive, help="longest student reply")
     add("--max-role-tokens", type=positive, help="longest reply of any other role")
@@ -81,12 +81,14 @@ def agreed(cells: list[Cell], yes: bool) -> bool:
     return yes or (sys.stdin.isatty() and input("Go on? [y/N] ").strip().lower() in ("y", "yes"))
 
 
-def report(output: Path) -> None:
+def report(output: Path) -> str:
     kept = records.current(output)
+    results = table.markdown(kept)
     output.mkdir(parents=True, exist_ok=True)
-    (output / "results.md").write_text(table.markdown(kept), encoding="utf-8")
+    (output / "results.md").write_text(results, encoding="utf-8")
     figures.draw(kept, output)
-    print(f"The table and figures are in {output}.")
+    print(f"The table and figures are in {output}.", file=sys.stderr)
+    return results
 
 
 def run(options: argparse.Namespace) -> int:
@@ -113,7 +115,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             for name, each in EXPERIMENTS.items():
                 print(f"{name}: {each.title}\n  tasks: {' '.join(each.tasks)}\n  methods: {' '.join(each.methods)}")
         elif options.report:
-            report(options.output)
+            print(report(options.output), end="")
         else:
             return run(options)
     except (evoke.InputError, OSError) as error:

@@ -38,7 +38,7 @@ class Setup:
     rows: int | None
     start: str
     rounds: int
-    candidates: int
+    candidates: int | None
     max_calls: int | None
     max_reply_tokens: int | None
     max_role_tokens: int | None
@@ -110,18 +110,14 @@ class Cell:
         setup, (train, test) = self.setup, map(len, self.sides)
         calls = setup.max_calls or (FRUGAL_CALLS if self.method == "frugal" else UNCAPPED)
         options = {"test_rows": test, "max_calls": calls + 2 * test, "max_role_tokens": setup.max_role_tokens}
+        preset = evoke.Settings.checked({"preset": "frugal" if self.method == "frugal" else "paper"})
+        options |= {"preset": preset.preset, "candidates": setup.candidates or preset.candidates}
         if self.method == "frugal":
-            return options | {"candidates": setup.candidates}
+            return options
         # If the author saw nearly all the rows, there would be nothing to select.
-        shown = min(evoke.Settings.checked({"preset": "paper"}).hard_rows, max(1, train // 3))
-        paper = options | {
-            "preset": "paper",
-            "rounds": setup.rounds,
-            "candidates": setup.candidates,
-            "hard_rows": shown,
-        }
+        paper = options | {"rounds": setup.rounds, "hard_rows": min(preset.hard_rows, max(1, train // 3))}
         if self.method == "ape":
-            ape = {"inductions": setup.candidates, "rounds": 1, "role_prompts": {"author": PARAPHRASE}}
+            ape = {"inductions": options["candidates"], "rounds": 1, "role_prompts": {"author": PARAPHRASE}}
             return paper | ape | {"selection": "random", "score_all": True}
         return paper | ({"selection": self.method, "score_all": True} if self.method in SELECTIONS else {})
 

@@ -273,6 +273,17 @@ def test_commands_add_up_and_other_sizes_or_models_are_never_mixed_in(paper, ser
         assert (len(server.calls), row_of(tmp_path, "rhymes").count("n=1")) == (calls, 1)
 
 
+def test_report_prints_the_table_and_list_names_the_experiments(paper, server, tmp_path, capsys):
+    paper("--yes --tasks rhymes --methods human")
+    capsys.readouterr()
+    assert main(["--report", "--output", str(tmp_path)]) == 0
+    assert capsys.readouterr().out == (tmp_path / "results.md").read_text("utf-8")
+    assert "n=1" in row_of(tmp_path, "rhymes")
+    assert main(["--list"]) == 0
+    assert re.findall(r"^(\w+):", capsys.readouterr().out, re.M) == ["tasks", "robustness", "ner", "analyses"]
+    assert len(server.calls) == 4
+
+
 def test_a_model_that_cannot_induce_fails_its_cell_alone(paper, server, tmp_path):
     server.script = lambda call: "" if "Someone followed" in call.text else script(call)
     assert paper("--yes --tasks rhymes qqp --methods format paper") == 1
