@@ -61,6 +61,7 @@ class ProgramRunner:
         dispatcher: Dispatcher,
         price: tuple[float, float] | None,
     ) -> None:
+        programs.check_fit(program, task.data.inputs, task.output)
         self._program, self._task, self._settings, self._workers = program, task, settings, workers
         self._line, self._dispatcher = line, dispatcher
         self._price_of = cache(lambda model: look_up(model)[0] or price)
@@ -98,7 +99,7 @@ class ProgramRunner:
 async def _ascore(function: Callable[..., Any], reply: str, row: Row) -> Score | Failure:
     try:
         return as_score(await function(reply, row))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return Failure.of(error)
 
 
@@ -106,7 +107,7 @@ def _score(function: Callable[..., Any], reply: str, row: Row) -> Score | Failur
     try:
         value = function(reply, row)
         return as_score(asyncio.run(value) if inspect.iscoroutine(value) else value)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return Failure.of(error)
 
 
@@ -121,4 +122,4 @@ def metric_job(metric: Custom, reply: str, row: Row, workers: Workers) -> Job:
             raise Paused(f"The metric failed on row {row.id}: {faults.one_line(score)}.", score.traceback)
         return Reply(text=score.model_dump_json(exclude_defaults=True))
 
-    return Job(digest("metric", metric.spec.model_dump(), reply, row.inputs, row.answers), "metric", Usage(), send)
+    return Job(digest("metric", metric.spec.model_dump(), reply, row.model_dump()), "metric", Usage(), send)

@@ -58,7 +58,14 @@ def answer_text(result: Any, output: str | None, inputs: Collection[str], *, is_
     if output and isinstance(result, BaseModel) and not isinstance(result, BaseMessage):
         result = dict(result)
     if isinstance(result, Mapping):
-        key = _answer_key(result, output, inputs, is_state or "prompts" in result)
+        if "__interrupt__" in result:
+            raise InputError("The program stopped at an interrupt. Give Evoke a version that runs through by itself.")
+        try:
+            key = answer_key(result, output, inputs, is_state or "prompts" in result)
+        except InputError:
+            if is_state:  # its schema has the key, so this row took a path that sets no answer
+                return None
+            raise
         if key == "messages":
             result = convert_to_messages(result[key][-1:])
         elif key:
@@ -73,10 +80,9 @@ def answer_text(result: Any, output: str | None, inputs: Collection[str], *, is_
     return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
-def _answer_key(result: Mapping[str, Any], output: str | None, inputs: Collection[str], is_state: bool) -> str | None:
+def answer_key(result: Collection[str], output: str | None, inputs: Collection[str], is_state: bool) -> str | None:
+    """Which of a result's keys holds the answer. None if the whole result is the answer."""
     keys = ", ".join(map(str, result))
-    if "__interrupt__" in result:
-        raise InputError("The program stopped at an interrupt. Give Evoke a version that runs through by itself.")
     if output:
         if output not in result:
             raise InputError(f"The program's result has no key {output!r}. Set output= to one of: {keys}.")

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 from uuid import uuid4
@@ -12,12 +12,12 @@ from uuid import uuid4
 from evoke.state.errors import InputError
 from evoke.tasks.code import takes_two_arguments
 from evoke.tasks.failure import Failure
-from evoke.tasks.program_run import ModelCall, ProgramRun, answer_text, clip, stopped_short
+from evoke.tasks.program_run import ModelCall, ProgramRun, answer_key, answer_text, clip, stopped_short
 
 if TYPE_CHECKING:
     from evoke.tasks.tracing import Tracer
 
-__all__ = ["Failure", "ModelCall", "ProgramRun", "arun_program", "check", "is_async", "run_program"]
+__all__ = ["Failure", "ModelCall", "ProgramRun", "arun_program", "check", "check_fit", "is_async", "run_program"]
 
 T = TypeVar("T")
 _UNREADABLE = {"OutputParserException", "JSONDecodeError", "ValidationError", "GraphRecursionError"}
@@ -38,6 +38,19 @@ def check(program: Any) -> None:
         raise InputError("A program is a function of (prompts, inputs), a LangChain Runnable or a compiled graph.")
     if inspect.isgeneratorfunction(program) or inspect.isasyncgenfunction(program):
         raise InputError("The program yields its answer in pieces. Make it return the whole answer.")
+
+
+def check_fit(program: Any, inputs: Collection[str], output: str | None) -> None:
+    """`check`, and for a graph, that its state takes these input columns and has a key for the answer."""
+    check(program)
+    if not _is_a(program, "CompiledStateGraph"):
+        return
+    graph = program.builder
+    takes, gives = graph.schemas[graph.input_schema], graph.schemas[graph.output_schema]
+    if takes.keys().isdisjoint([*inputs, "__root__"]):
+        raise InputError(f"The app would never see the row. Add {', '.join(inputs)} to its input state.")
+    if "__root__" not in gives:
+        answer_key(gives, output, inputs, is_state=True)
 
 
 def is_async(program: Any) -> bool:
@@ -84,7 +97,8 @@ def _start(program: Any, prompts: dict[str, str], inputs: dict[str, str]) -> Any
 def _finished(tracer: "Tracer", program: Any, result: object, inputs: dict[str, str], output: str | None) -> ProgramRun:
     if tracer.unanswered():
         return _failed(tracer, TimeoutError("The program gave up on a model call before it was answered."))
-    text = answer_text(result, output, inputs, is_state=_is_a(program, "CompiledStateGraph"))
+    is_state = _is_a(program, "CompiledStateGraph") and "__root__" not in program.channels
+    text = answer_text(result, output, inputs, is_state=is_state)
     if text is None:
         return ProgramRun("The program returned no answer.", tracer.trace(), tracer.answered(), "unreadable", None)
     return ProgramRun(text, tracer.trace(), tracer.answered(), None, None)

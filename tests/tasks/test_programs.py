@@ -20,7 +20,7 @@ from langgraph.graph import MessagesState, StateGraph
 from pydantic import BaseModel
 
 from evoke.state.errors import InputError
-from evoke.tasks.programs import Failure, ModelCall, arun_program, check, is_async, run_program
+from evoke.tasks.programs import Failure, ModelCall, arun_program, check, check_fit, is_async, run_program
 
 PROMPTS = {"draft": "Draft {text} as {{json}}.", "polish": "Polish it."}
 INPUTS = {"text": "a note"}
@@ -140,7 +140,11 @@ def test_the_answer_is_found(result, output, text):
 @pytest.mark.parametrize("output", [None, "absent"])
 def test_an_unclear_state_lists_its_keys(output):
     with pytest.raises(InputError, match="prompts, text, draft"):
-        run_program(app(drafting), PROMPTS, INPUTS, output)
+        check_fit(app(drafting), INPUTS, output)
+
+
+def test_a_path_that_sets_no_answer_counts_against_the_prompt():
+    assert run_program(app(lambda state: {}), PROMPTS, INPUTS, "draft").problem == "unreadable"
 
 
 @pytest.mark.parametrize(
