@@ -242,6 +242,29 @@ async def test_an_app_that_does_not_fit_the_data_is_refused_before_any_call(colu
     assert not server.calls
 
 
+def test_an_async_app_outlives_one_blocking_call(server, store):
+    task = task_of(server, program=coroutine(chat(server)))
+    first, second = (evoke.evaluate(task, "openai:test", store=store, base_url=server.url) for _ in range(2))
+    assert first.scores == second.scores
+    assert (second.usage.retries, len(server.calls)) == (0, 40)
+
+
+async def test_a_finished_run_is_not_extended_with_another_program(server, store, optimize):
+    task = task_of(server, program=coroutine(chat(server)))
+    await optimize(task, **SMALL)
+    with pytest.raises(evoke.InputError, match="program has changed"):
+        await evoke.Run("run", store).aresume(rounds=2, program=coroutine(chat(server, "newer")))
+    assert (await evoke.Run("run", store).aresume(rounds=2, program=task.program)).status == "finished"
+
+
+async def test_a_programs_prompt_is_exported_as_text_only(server, optimize):
+    result = await optimize(task_of(server, program=function(chat(server))), **SMALL)
+    assert any(call.body["messages"][0]["content"] == result.to_text() for call in server.calls)
+    for export in (result.to_messages, result.to_chat_prompt):
+        with pytest.raises(evoke.InputError, match="its own messages"):
+            export()
+
+
 async def test_a_judge_is_budgeted_and_journalled_and_heard_by_the_author(server, store):
     rows = [{"text": row["text"]} for row in server.rows(30)]
     task = evoke.Task.from_rows(rows, instruction=SEED_PROMPT, rubric="Names one queue.")

@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_idle: list[asyncio.Runner] = []
 
 interrupted: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("interrupted")
 """Set by the first Ctrl-C or SIGTERM during a sync call. Work that spends money pauses when it is."""
@@ -42,7 +43,7 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
         def work() -> None:
             try:
-                outcome.set_result(asyncio.run(main()))
+                outcome.set_result(_run(main()))
             except BaseException as error:
                 outcome.set_exception(error)
 
@@ -63,6 +64,18 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     return call
+
+
+def _run(work: Coroutine[Any, Any, T]) -> T:
+    """On the loop last used, if it is free: the HTTP clients of a user's model or app stay bound to their first."""
+    try:
+        runner = _idle.pop()
+    except IndexError:
+        runner = asyncio.Runner()
+    try:
+        return runner.run(work, context=contextvars.copy_context())
+    finally:
+        _idle.append(runner)
 
 
 def _awaited(outcome: Future[T]) -> T:

@@ -59,6 +59,11 @@ async def amend(store: Store, record: RunRecord, options: Mapping[str, Any]) -> 
             )
     amended, step = record.replace(settings=settings, models=models), None
     if changed & set(EXTENDING):
+        # The starting prompt's held-out results would be the old program's, and the best prompt's the new one's.
+        if record.status == "finished" and (program := record.task.program):
+            given = options.get("program") or (program.name if program.importable else None)
+            if given and code.resolve(given)[1].fingerprint != program.fingerprint:
+                raise InputError("The program has changed since this run's verdict. Branch the run to go on.")
         await journal.settle()
         steps = await store.steps(record)
         if (search := Search.replay(steps)).stop:

@@ -37,6 +37,8 @@ class Result(Findings):
 
     def to_messages(self, text: str | None = None, prompt: str | None = None) -> list[Message]:
         """OpenAI messages, ending with the input `text` if it is given."""
+        if "student" not in self.models:
+            raise InputError("A program made its own messages from these prompts. Export the prompts as text.")
         return self._prompt(prompt).messages + ([] if text is None else [{"role": "user", "content": text}])
 
     def to_chat_prompt(self, prompt: str | None = None) -> "ChatPromptTemplate":
