@@ -17,8 +17,17 @@ class Passage(NamedTuple):
 
 
 def changes(old: Prompts, new: Prompts) -> list[Passage]:
+    """Where there are several prompts, each one that differs stands under its name."""
+    passages = []
+    for name, prompt in new.items():
+        found = _passages(diff({name: old[name]} if name in old else {}, {name: prompt}))
+        passages += [Passage("name", name), *found] if found and len(new) > 1 else found
+    return passages
+
+
+def _passages(unified: str) -> list[Passage]:
     passages: list[Passage] = []
-    for kind, lines in groupby(diff(old, new).splitlines(), key=lambda line: KINDS[line[0]]):
+    for kind, lines in groupby(unified.splitlines(), key=lambda line: KINDS[line[0]]):
         text = "⋯" if kind == "gap" else "\n".join(line[1:] for line in lines)
         if kind == "added" and passages[-1].kind == "removed":
             passages += _rewritten(passages.pop().before, text)

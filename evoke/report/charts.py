@@ -29,10 +29,11 @@ def score_against_spend(result: Findings) -> Markup | None:
     """Spend is in dollars where there is a price, and otherwise in tokens."""
     priced = bool(result.usage.cost)
     total = result.usage.cost or result.usage.tokens
+    first = result.parent.round if result.parent else 0  # a branch got its earlier rounds for nothing
     training = [
         ((each.usage.cost or 0) if priced else each.usage.tokens, each.score)
         for each in result.progress
-        if each.score is not None
+        if each.score is not None and each.round >= first
     ]
     if not training:
         return None

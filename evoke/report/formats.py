@@ -6,17 +6,11 @@ from math import floor, log10
 
 # Control characters, bidirectional overrides, and the halves of surrogate pairs, which UTF-8 cannot hold.
 _UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e\ud800-\udfff]")
-_CONTROL_PICTURES = 0x2400
 
 
 def visible(text: str) -> str:
-    """The text with a symbol, such as ␛, for each character that a browser would hide or a terminal obey."""
-    return _UNSEEN.sub(_symbol, text.replace("\r\n", "\n"))
-
-
-def _symbol(match: re.Match[str]) -> str:
-    code = ord(match[0])
-    return chr(_CONTROL_PICTURES + code) if code < 32 else f"⟨U+{code:04X}⟩"
+    """The text with a code, such as ⟨U+001B⟩, for each character that a browser would hide or a terminal obey."""
+    return _UNSEEN.sub(lambda match: f"⟨U+{ord(match[0]):04X}⟩", text.replace("\r\n", "\n"))
 
 
 def count(number: float) -> str:

@@ -8,6 +8,7 @@ from evoke.report.formats import counted
 from evoke.state.candidate import Candidate
 from evoke.state.result import Findings
 from evoke.state.review import Decision
+from evoke.state.search import START
 
 
 class Entry(NamedTuple):
@@ -17,7 +18,7 @@ class Entry(NamedTuple):
     decision: str
     """What a person did with it, if anything."""
     featured: bool
-    """It led to the best prompt, or awaits review."""
+    """It is, or led to, the best prompt or one that awaits review."""
 
 
 class Round(NamedTuple):
@@ -37,23 +38,30 @@ def path_to_best(result: Findings) -> list[str]:
 def rounds(result: Findings) -> dict[int, Round]:
     by_id = {each.id: each for each in result.history}
     waiting = {each.id for each in result.candidates}
-    ancestors = {result.best}
+    built_on = {parent for each in result.history for parent in each.parents}
+    featured = {result.best, *waiting}
     for each in reversed(result.history):  # parents are written before their children
-        if each.id in ancestors:
-            ancestors.update(each.parents)
+        if each.id in featured:
+            featured.update(each.parents)
     found: dict[int, Round] = defaultdict(lambda: Round([], []))
     decided: dict[str, str] = {}
     for reviewed in result.decisions:
         decision = reviewed.decision
-        found[reviewed.round].decisions.append(f"A person {'; '.join(_actions(decision)) or 'approved'}.")
+        found[reviewed.round].decisions.append(f"A person {'; '.join(_actions(decision)) or 'approved'}")
         for verb, ids in _choices(decision).items():
             decided |= dict.fromkeys(ids, verb)
     for each in result.history:
-        fate = "best" if each.id == result.best else "awaiting review" if each.id in waiting else each.fate
+        fate = "best" if each.id == result.best else "awaiting review" if each.id in waiting else _fate(each, built_on)
         parent = by_id[each.parents[0]] if each.parents else None
-        featured = each.id in ancestors or each.id in waiting
-        found[each.round].entries.append(Entry(each, parent, fate, decided.get(each.id, ""), featured))
+        found[each.round].entries.append(Entry(each, parent, fate, decided.get(each.id, ""), each.id in featured))
     return dict(sorted(found.items()))
+
+
+def _fate(candidate: Candidate, built_on: set[str]) -> str:
+    """The search counts the original as a winner, and a runner-up that it goes on editing as a loser."""
+    if candidate.id == START:
+        return "original"
+    return "built on" if candidate.fate == "lost" and candidate.id in built_on else candidate.fate
 
 
 def _choices(decision: Decision) -> dict[str, list[str]]:
