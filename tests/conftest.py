@@ -39,8 +39,10 @@ def postgres():
 @pytest.fixture
 def store(request, tmp_path):
     if getattr(request, "param", "sqlite") == "postgres":
-        return request.getfixturevalue("postgres").new_database()
-    return str(tmp_path / "store")
+        with request.getfixturevalue("postgres").database() as url:
+            yield url
+    else:
+        yield str(tmp_path / "store")
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -72,9 +73,19 @@ class Postgres:
 
     def new_database(self):
         """The URL of an empty database."""
+        name = f"store_{uuid.uuid4().hex}"
+        self._execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    @contextmanager
+    def database(self):
+        """A new database that is dropped afterwards, since each takes 8 MB."""
+        url = self.new_database()
+        yield url
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
         import psycopg
 
-        name = f"store_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(statement)

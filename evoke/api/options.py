@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from evoke.models.specs import describe
+from evoke.models.specs import describe, provider_of
 from evoke.state.base import Role
 from evoke.state.data import TaskSpec
 from evoke.state.errors import InputError
@@ -36,13 +36,35 @@ def choose_models(
 ) -> dict[Role, StoredModel]:
     """The stored models, if any, with what the options change."""
     shared = {key: options[key] for key in ("base_url", "price", "api_key_env") if options.get(key) is not None}
-    given, chosen = given_models(options, stored), {}
+    given = given_models(options, stored)
+    chosen: dict[Role, StoredModel] = {}
+    lead: StoredModel | None = None
+    lead_before = (stored.get("student") or stored["author"]) if stored else None
     for role in ROLE_OPTIONS:
         if (role == "student" and task.program) or (role == "judge" and task.metric.name != "judge"):
             continue
-        before = (stored.get(role) or stored.get("student") or stored["author"]) if stored else None
-        chosen[role] = describe(given.get(role), before, **shared)
+        model, before = given.get(role), (stored or {}).get(role, lead_before)
+        if role == "student":
+            lead = chosen[role] = describe(model, before, **shared)
+        else:
+            elsewhere = model is None and before and lead_before and before.base_url != lead_before.base_url
+            chosen[role] = _beside(lead, model, before, shared, bool(elsewhere))
     return chosen
+
+
+def _beside(
+    student: StoredModel | None, model: Any, before: StoredModel | None, shared: dict[str, Any], elsewhere: bool
+) -> StoredModel:
+    """The shared options describe the student. Another model takes only those that hold for it too."""
+    provider, options = provider_of(student), dict(shared)
+    if provider and (elsewhere or provider != provider_of(before if model is None else model)):
+        options.pop("base_url", None)
+    found = describe(model, before, **{key: options[key] for key in options.keys() & {"base_url"}})
+    if student and provider and found.base_url != student.base_url:
+        options.pop("api_key_env", None)
+    if found.price and not (student and found.name == student.name):
+        options.pop("price", None)
+    return describe(model, before, **options)
 
 
 def check_prices(models: Mapping[Role, StoredModel], settings: Settings) -> None:

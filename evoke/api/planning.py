@@ -1,9 +1,10 @@
 """Checking a run and estimating its cost, before any call."""
 
+import math
 from collections.abc import Mapping
 from statistics import fmean
 
-from evoke.models.specs import priced, reply_room
+from evoke.models.specs import called_late, priced, reply_room
 from evoke.nodes.allowance import VERDICT_SHARE, verdict_rows
 from evoke.state.base import Role, estimate_tokens
 from evoke.state.candidate import Prompts, as_text
@@ -16,7 +17,6 @@ from evoke.state.settings import Settings, StoredModel
 # Typical sizes, for the estimate alone.
 RACE_ROUND_ROWS, SMALLEST_RACE_ROWS, RACE_ROUNDS = 130, 32, 12
 EDIT_TOKENS, REQUEST_TOKENS, RATING_TOKENS = 150, 150, 5
-FEWEST_TEST_ROWS = 3
 
 
 def plan(
@@ -30,6 +30,8 @@ def plan(
     costs = _Costs(task, prompts, split, models, settings)
     rounds = settings.rounds or RACE_ROUNDS
     test_rows = verdict_rows(settings, len(split.test), costs.row.calls)
+    for _, cap, amount in _against_caps(_times(costs.row, 2), settings.replace(max_calls=None)):
+        test_rows = min(test_rows, int(cap * VERDICT_SHARE / amount))
     total = costs.baseline + _times(costs.round(RACE_ROUND_ROWS), rounds) + _times(costs.row, 2 * test_rows)
     share = min([1.0, *(cap / amount for _, cap, amount in _against_caps(total, settings))])
     return Estimate(
@@ -47,28 +49,34 @@ def check_budget(
     task: TaskSpec, prompts: Prompts, split: Split, models: Mapping[Role, StoredModel], settings: Settings
 ) -> None:
     """Refuse a budget that cannot pay for one round and a verdict."""
-    costs = _Costs(task, prompts, split, models, settings, edit_tokens=0)
-    search = costs.baseline + costs.round(min(SMALLEST_RACE_ROWS, 2 * len(split.train)))
-    least = search + _times(costs.row, 2 * min(len(split.test), settings.test_rows or len(split.test)))
-    if not settings.test_rows:
-        least = min(least, _times(search, 1 / (1 - VERDICT_SHARE)), key=lambda usage: usage.calls)
-    longest = [settings.max_reply_tokens if role == "student" else settings.max_role_tokens for role in models]
-    reserved = [
-        priced(model.price, 0, limit or reply_room(model), calls=1)
-        for model, limit in zip(models.values(), longest, strict=True)
-    ]
-    least += max(reserved, key=lambda usage: (usage.cost or 0, usage.tokens))
+    least, usual = (
+        _one_round(_Costs(task, prompts, split, models, settings, edit_tokens), rows, split, models, settings)
+        for edit_tokens, rows in ((0, min(SMALLEST_RACE_ROWS, 2 * len(split.train))), (EDIT_TOKENS, RACE_ROUND_ROWS))
+    )
     for name, cap, amount in _against_caps(least, settings):
         if cap < amount:
-            needed = f"{amount:.2g}" if name == "cost" else f"{amount:,}"
-            reserve = (
-                ""
-                if name == "calls"
-                else " That includes room for one longest reply (--max-reply-tokens, --max-role-tokens)."
+            needed = (
+                f"{math.ceil(1000 * (usual.cost or 0)) / 1000:g}" if name == "cost" else f"{getattr(usual, name):,}"
             )
+            room = " That includes room for two longest replies (--max-reply-tokens, --max-role-tokens)."
             raise InputError(
-                f"--max-{name} {cap:g} is too small: one round and a verdict need about {needed}.{reserve}"
+                f"--max-{name} {cap:g} is too small: one round and a verdict need about {needed}."
+                + room * (name != "calls")
             )
+
+
+def _one_round(
+    costs: "_Costs", raced_rows: int, split: Split, models: Mapping[Role, StoredModel], settings: Settings
+) -> Usage:
+    """With a verdict, and the room that the search and the verdict each keep for a longest reply."""
+    limits = {role: settings.max_reply_tokens if role == "student" else settings.max_role_tokens for role in models}
+    replies = [priced(model.price, 0, limits[role] or reply_room(model), calls=0) for role, model in models.items()]
+    longest = max(replies, key=lambda usage: (usage.cost or 0, usage.tokens))
+    search = costs.baseline + costs.round(raced_rows) + longest
+    whole = search + _times(costs.row, 2 * min(len(split.test), settings.test_rows or len(split.test)))
+    shared = _times(search, 1 / (1 - VERDICT_SHARE))
+    calls = whole.calls if settings.test_rows else min(whole.calls, shared.calls)
+    return (shared + longest).replace(calls=calls + 1)
 
 
 def _against_caps(usage: Usage, settings: Settings) -> list[tuple[str, float, float]]:
@@ -106,6 +114,8 @@ class _Costs:
         if "judge" in models:
             self.row += self._call("judge", REQUEST_TOKENS + self._input + 2 * self._answer, 50)
         self.baseline = Usage() if settings.race else _times(self.row, self._train)
+        for role in called_late(models):
+            self.baseline += self._call(role, RATING_TOKENS, RATING_TOKENS)
 
     def _call(self, role: Role, read: int, written: int) -> Usage:
         return priced(self._models[role].price if role in self._models else None, read, written)

@@ -1,6 +1,7 @@
 """All storage: checkpoints, the call journal, the run list, locks, branching and the format version."""
 
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -19,8 +20,9 @@ def _database(location: Location, create: bool) -> Database:
             from evoke.checkpoints.postgres import Postgres
         except ImportError:
             raise InputError("A PostgreSQL store needs Evoke's [postgres] extra.") from None
-        return Postgres(text)
-    if "://" in text:
+        return Postgres(text, create)
+    # A mistyped URL must not become a folder with a password in its name, nor an unset variable the current folder.
+    if not text or re.search(r"://|^postgres(ql)?:|\b(dbname|password) *=", text):
         raise InputError("A store is a folder or a postgresql:// URL.")
     from evoke.checkpoints.sqlite import SQLite
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, Self
 
-from evoke.state.errors import StoreError
+from evoke.state.errors import Paused, StoreError
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -43,8 +43,8 @@ class Database(ABC):
     async def read(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]: ...
 
     @abstractmethod
-    async def write(self, *statements: Statement) -> None:
-        """Run the statements as one transaction."""
+    async def write(self, *statements: Statement, needs_lock: bool = False) -> None:
+        """Run the statements as one transaction. With `needs_lock`, pause instead if the run's lock was lost."""
 
     @abstractmethod
     def lock(self, key: str, patience: float) -> AbstractAsyncContextManager[bool]:
@@ -56,6 +56,13 @@ class Database(ABC):
     @abstractmethod
     async def has_tables(self) -> bool: ...
 
+    def broken(self) -> Paused:
+        return Paused(f"The connection to the store {self.label} broke.")
+
+    def check_lock(self) -> None:
+        if self.lost_lock:
+            raise self.broken()
+
     async def prepare(self) -> None:
         if not await self.has_tables():
             async with self.lock("setup", patience=60):
@@ -64,6 +71,8 @@ class Database(ABC):
                     ("INSERT INTO evoke_format VALUES (?) ON CONFLICT DO NOTHING", (FORMAT,)),
                 )
         [(version,)] = await self.read("SELECT MAX(version) FROM evoke_format")
+        if not isinstance(version, int):
+            raise StoreError(f"The store {self.label} is damaged: it has no format version.")
         if version != FORMAT:
             raise StoreError(
                 f"The store {self.label} has format {version}, and this Evoke reads format {FORMAT}: upgrade Evoke."

@@ -41,7 +41,8 @@ class Journal:
     async def settle(self) -> None:
         """Call when the limits change: a replay may then take another path, and not ask for what was paid for."""
         await self._database.write(
-            ("UPDATE evoke_journal SET step = ? WHERE run = ? AND step IS NOT NULL", (SETTLED, self._run))
+            ("UPDATE evoke_journal SET step = ? WHERE run = ? AND step IS NOT NULL", (SETTLED, self._run)),
+            needs_lock=True,
         )
         self.entries = {
             key: entry if entry.step is None else entry._replace(step=SETTLED) for key, entry in self.entries.items()

@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
     from langgraph.checkpoint.serde.base import SerializerProtocol
 
+FULL = "The disk may be full: free some space, then resume."
+DAMAGED = "It is damaged: restore it from a copy, or use another --store."
+ADVICE = {
+    sqlite3.SQLITE_FULL: FULL,
+    sqlite3.SQLITE_IOERR: FULL,
+    sqlite3.SQLITE_CORRUPT: DAMAGED,
+    sqlite3.SQLITE_NOTADB: DAMAGED,
+    sqlite3.SQLITE_BUSY: "Another program is writing to it: close that, then resume.",
+}
+
 
 class SQLite(Database):
     def __init__(self, folder: str, create: bool) -> None:
@@ -35,11 +45,8 @@ class SQLite(Database):
                 await self.prepare()
                 yield self
         except sqlite3.Error as error:
-            advice = "The disk may be full" if "disk is full" in str(error) or "I/O" in str(error) else None
-            raise StoreError(
-                f"Cannot use the store {self.label}: {error}. "
-                + (f"{advice}: free some space, then resume." if advice else "Restore it, or use another --store.")
-            ) from error
+            advice = ADVICE.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "")
+            raise StoreError(f"Cannot use the store {self.label}: {error}. {advice}".rstrip()) from error
 
     def _find_or_make(self) -> bool:
         """Whether the store is absent. Merely looking at one must leave no folder behind."""
@@ -54,6 +61,8 @@ class SQLite(Database):
     async def _connect(self) -> AsyncIterator[aiosqlite.Connection]:
         target = ":memory:" if self._absent else self._file
         async with aiosqlite.connect(target, timeout=60, isolation_level="IMMEDIATE") as connection:
+            # Damaged text then fails where one run's data is parsed, not in a query over all runs.
+            connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
             # With a write-ahead log this survives any crash of the process, without a disk flush for each reply.
             await connection.execute_fetchall("PRAGMA synchronous = NORMAL")
             yield connection
@@ -72,7 +81,7 @@ class SQLite(Database):
         async with self._turn:
             return [tuple(row) for row in await self._connection.execute_fetchall(sql, parameters)]
 
-    async def write(self, *statements: Statement) -> None:
+    async def write(self, *statements: Statement, needs_lock: bool = False) -> None:
         async with self._turn:
             try:
                 await self._connection.execute_fetchall("BEGIN IMMEDIATE")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from evoke.checkpoints.database import Conflict, Database, Statement
 from evoke.checkpoints.journal import Entry, Journal
 from evoke.state.data import Split
-from evoke.state.errors import InputError, Paused, StoreError
+from evoke.state.errors import InputError, StoreError
 from evoke.state.record import RunRecord
 from evoke.state.result import RunSummary
 from evoke.state.scores import Reply
@@ -30,11 +30,14 @@ class Store:
     def __init__(self, database: Database) -> None:
         self._db = database
 
+    def _damaged(self) -> StoreError:
+        return StoreError(f"This run's data in {self._db.label} is damaged. Other runs are not affected.")
+
     def _parse(self, kind: type[M], body: str) -> M:
         try:
             return kind.model_validate_json(body)
         except ValidationError:
-            raise StoreError(f"This run's data in {self._db.label} is damaged. Other runs are not affected.") from None
+            raise self._damaged() from None
 
     async def create(self, record: RunRecord, steps: list[Step], source: Split | RunRecord) -> None:
         """Store a new run with its rows, or a branch with a copy of its parent's journal."""
@@ -61,9 +64,8 @@ class Store:
 
     async def save(self, record: RunRecord, step: tuple[int, Step] | None = None) -> None:
         """Only the holder of the run's lock may."""
-        self.check_lock()
         update = ("UPDATE evoke_runs SET record = ? WHERE id = ?", (record.model_dump_json(), record.id))
-        await self._db.write(update, *([self._put_step(record, *step)] if step else []))
+        await self._db.write(update, *([self._put_step(record, *step)] if step else []), needs_lock=True)
 
     async def _find(self, name: str) -> tuple[str, str, str]:
         for run, family, record in await self._db.read(
@@ -77,11 +79,16 @@ class Store:
 
     async def observed(self, record: RunRecord) -> RunRecord:
         """The record as an onlooker should see it: a run whose process has died is paused."""
-        if record.status == "running":
-            async with self._db.lock(record.id, patience=0) as free:
-                if free:
-                    return record.replace(status="paused", cause="The process that ran it stopped.")
-        return record
+        if record.status != "running":
+            return record
+        async with self._db.lock(record.id, patience=0) as free:
+            if not free:
+                return record
+            for (body,) in await self._db.read("SELECT record FROM evoke_runs WHERE id = ?", record.id):
+                record = self._parse(RunRecord, body)  # it may have ended since it was read
+        if record.status != "running":
+            return record
+        return record.replace(status="paused", cause="The process that ran it stopped.")
 
     async def summaries(self) -> list[RunSummary]:
         found = []
@@ -98,8 +105,10 @@ class Store:
         return self._parse(Split, found[0][0] if found else "")
 
     async def steps(self, record: RunRecord) -> list[Step]:
-        found = await self._db.read("SELECT body FROM evoke_steps WHERE run = ? ORDER BY number", record.id)
-        return [self._parse(Step, body) for (body,) in found]
+        found = await self._db.read("SELECT number, body FROM evoke_steps WHERE run = ? ORDER BY number", record.id)
+        if not found or found[-1][0] != len(found) - 1:  # one is missing
+            raise self._damaged()
+        return [self._parse(Step, body) for _, body in found]
 
     async def journal(self, run: str) -> Journal:
         found = await self._db.read("SELECT key, role, step, body FROM evoke_journal WHERE run = ?", run)
@@ -131,19 +140,19 @@ class Store:
         return self._db.lost_lock
 
     def check_lock(self) -> None:
-        if self.lost_lock:
-            raise Paused(f"The connection to the store {self._db.label} broke.")
+        self._db.check_lock()
 
     async def set_pause(self, name: str, pause: bool) -> None:
-        await self._db.write(("UPDATE evoke_runs SET pause = ? WHERE name = ?", (int(pause), name)))
+        run, _, _ = await self._find(name)
+        await self._db.write(("UPDATE evoke_runs SET pause = ? WHERE id = ?", (int(pause), run)))
 
     async def pause_requested(self, name: str) -> bool:
         return await self._db.read("SELECT pause FROM evoke_runs WHERE name = ?", name) == [(1,)]
 
     def checkpointer(self) -> AbstractAsyncContextManager["BaseCheckpointSaver[str]"]:
-        from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+        from evoke.checkpoints.serializer import Serializer
 
-        return self._db.saver(JsonPlusSerializer(allowed_msgpack_modules=None))  # builds no class that it is told to
+        return self._db.saver(Serializer(self._damaged()))
 
     async def delete(self, name: str) -> None:
         """The caller holds the lock. Branches keep their own journal and steps, and share the rows."""
@@ -155,4 +164,5 @@ class Store:
             ("DELETE FROM evoke_runs WHERE id = ?", (run,)),
             *((f"DELETE FROM {table} WHERE run = ?", (run,)) for table in ("evoke_steps", "evoke_journal")),
             *((f"DELETE FROM {table} WHERE {orphaned}", (family, family)) for table in ("evoke_splits", "evoke_looks")),
+            needs_lock=True,
         )

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import evoke
 from evoke.cli.files import read_text
 from evoke.cli.options import MODELS, Options, Source
+from evoke.state.candidate import Prompts
 from evoke.state.errors import InputError
 from evoke.state.settings import Settings
 
-if TYPE_CHECKING:
-    from evoke.tasks.task import PromptLike
-
+GivenPrompt = str | dict[str, str] | Prompts
 COLUMNS = ("inputs", "target", "template", "group", "encoding", "sheet", "answer_separator")
 SCORING = ("metric", "rubric", "program")
 
@@ -34,7 +33,7 @@ def models_and_settings(options: Options) -> Options:
     return found
 
 
-def read_task(options: Options, instruction: "PromptLike | None") -> "evoke.Task":
+def read_task(options: Options, instruction: GivenPrompt | None) -> "evoke.Task":
     if "data" not in options:
         raise InputError(f"Name the file of examples: evoke {options['command']} DATA.")
     if "model" not in options:
@@ -57,7 +56,7 @@ def named_prompts(sources: Iterable[Source]) -> dict[str, str]:
     return found
 
 
-def one_prompt(options: Options) -> "PromptLike | None":
+def one_prompt(options: Options) -> GivenPrompt | None:
     sources: list[Source] = options.get("sources", [])
     if all(source.name for source in sources):
         return named_prompts(sources) or None

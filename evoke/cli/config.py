@@ -1,13 +1,12 @@
 """Options from a TOML file. Each key is put to the command's own parser, so it means what the option does."""
 
 import argparse
-import difflib
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from evoke.cli.files import read_text
-from evoke.cli.options import MODELS, Options, Parser, flag
+from evoke.cli.options import MODELS, Options, Parser, flag, no_such_option
 from evoke.state.errors import InputError
 from evoke.state.settings import Model
 
@@ -24,8 +23,7 @@ def read(path: Path, parser: Parser, fullest: Parser) -> Options:
         if not (action := actions.get(flag(key))):
             if flag(key) in known:
                 continue
-            near = "".join(f" Did you mean {each[2:]}?" for each in difflib.get_close_matches(flag(key), known, 1))
-            raise InputError(f"{path}: there is no option {key!r}.{near}")
+            raise InputError(f"{path}: {no_such_option(key, [each[2:] for each in known])}.")
         try:
             if action.dest in MODELS:
                 setattr(found, action.dest, _model(value, path.parent))

@@ -19,7 +19,7 @@ from evoke.cli.views.words import command
 from evoke.state.errors import InputError
 from evoke.state.events import Notice
 
-PAUSING = "Pausing: the calls in flight are finishing, and will be saved. Ctrl-C again stops at once."
+PAUSING = "Pausing once the calls in flight are saved. Ctrl-C again stops at once."
 
 
 @contextmanager
@@ -27,11 +27,14 @@ def watched(progress: Progress) -> Iterator[None]:
     """Show progress, and answer the first Ctrl-C or SIGTERM in words. The API does the pausing."""
     told = threading.Event()
 
-    def interrupt(*_: object) -> None:
+    def interrupt(number: int, _: object) -> None:
         if not told.is_set():
             told.set()
             progress(Notice(text=PAUSING))
-        raise KeyboardInterrupt
+            raise KeyboardInterrupt
+        if number == signal.SIGINT:  # not SIGTERM, which `timeout` sends twice: to the process, and to its group
+            # Not a KeyboardInterrupt: if this came while the first was still being answered, it would pass for that.
+            raise StoppedAtOnce("Stopped at once. Only the calls in flight are lost.")
 
     with progress.shown(), ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
@@ -53,11 +56,11 @@ class Driver:
             self._interrupted = True
             result: Result = stop.result
             return result
-        except KeyboardInterrupt:
+        except StoppedAtOnce as stop:
             if self.progress.run is None:
                 raise
             resume = command(self._options, "resume", self.progress.run)
-            raise StoppedAtOnce(f"Stopped at once. Only the calls in flight are lost. To go on: {resume}") from None
+            raise StoppedAtOnce(f"{stop} To go on: {resume}") from None
 
     def conclude(self, result: Result) -> int:
         """Put each review to the person, if one is there, and then show how the run stands."""

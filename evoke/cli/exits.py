@@ -7,7 +7,8 @@ from evoke.cli.options import flag
 from evoke.cli.terminal import Terminal
 from evoke.cli.views.words import hide_passwords
 from evoke.state.errors import EvokeError, InputError, Paused
-from evoke.state.settings import Settings
+from evoke.state.review import Decision
+from evoke.state.settings import Model, Settings
 
 DONE, FAILED, BAD_INPUT, WAITING = 0, 1, 2, 3
 
@@ -32,5 +33,8 @@ def _message(error: BaseException) -> str:
         return "Interrupted."
     if not isinstance(error, EvokeError):
         return f"{type(error).__name__}: {error} (--traceback shows where)"
-    subject, colon, problem = str(error).partition(":")
-    return (flag(subject) if subject in Settings.model_fields else subject) + colon + problem
+    # A value that was refused is named as the option that gave it.
+    refused = re.fullmatch(r"(\w+)(?:\.\S+)?: Input (should .*?)(?:, unable to parse .*)?\.", str(error))
+    if refused and refused[1] in (*Settings.model_fields, *Model.model_fields, *Decision.model_fields):
+        return f"{flag(refused[1].replace('role_prompts', 'role_prompt'))} {refused[2]}."
+    return str(error)

@@ -1,16 +1,26 @@
 """The groups of options that commands share. An option that is not given is absent, so the API's default holds."""
 
 import argparse
+import difflib
+import os
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
 
 from evoke.state.base import Role
-from evoke.state.settings import Settings
+from evoke.state.settings import DEFAULT_MAX_CALLS, LIMITS, Settings
 
 Options: TypeAlias = dict[str, Any]
 Parser: TypeAlias = argparse.ArgumentParser
 MODELS = tuple("model" if role == "student" else f"{role}_model" for role in get_args(Role))
+SETTING_GROUPS: dict[str, tuple[str, ...]] = {
+    "limits": (*LIMITS, "rounds", "patience", "test_rows"),
+    "review": ("review", "review_at"),
+    "calls": ("concurrency", "timeout", "outage_seconds", "temperature", "max_reply_tokens", "max_role_tokens"),
+    "search": (),  # and every other
+}
+METRICS = "exact, label, numeric, choice, set, f1, entities, json, judge"
 
 
 class Source(NamedTuple):
@@ -23,6 +33,11 @@ class Source(NamedTuple):
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def no_such_option(given: str, known: Collection[str]) -> str:
+    near = "".join(f" (did you mean {each}?)" for each in difflib.get_close_matches(given, known, 1, 0.7))
+    return f"there is no option {given}{near}"
 
 
 def pair(given: str) -> tuple[str, str]:
@@ -48,9 +63,9 @@ def add_data(parser: Parser) -> Any:
     add("--target", metavar="COL", help="the column of right answers")
     add("--template", metavar="TEXT", help="how to lay the inputs out, as in 'Q: {question}'")
     add("--group", metavar="COL", help="rows that share this column's value stay on one side of the split")
-    add("--answer-separator", metavar="TEXT", help="what parts several acceptable answers in a cell")
+    add("--answer-separator", metavar="TEXT", help="what separates several acceptable answers in a cell")
     add("--sheet", metavar="NAME", help="the workbook's sheet")
-    add("--encoding", metavar="NAME", help="the data's, if not UTF-8, UTF-16 or Windows-1252")
+    add("--encoding", metavar="NAME", help="the file's encoding, if not UTF-8, UTF-16 or Windows-1252")
     add("--output-key", dest="output", metavar="KEY", help="where the answer is in a --program's result")
     return group
 
@@ -75,7 +90,7 @@ def _named(given: str, kind: type[str] | type[Path]) -> Source:
 def add_scoring(parser: Parser, *, changeable: bool = True) -> None:
     add = parser.add_argument_group("scoring").add_argument
     if changeable:
-        add("--metric", metavar="NAME", help="a built-in metric, judge or module:function (default: suits the data)")
+        add("--metric", metavar="NAME", help=f"{METRICS}, or module:function (default: suits the data)")
         add("--rubric", metavar="TEXT", help="what a good reply is, for a model to judge by")
         add("--program", metavar="MODULE:ATTR", help="a function, Runnable or LangGraph app that uses the prompts")
     add("--cluster", metavar="ADDRESS", help="a Dask scheduler that runs the program and the metric")
@@ -84,21 +99,35 @@ def add_scoring(parser: Parser, *, changeable: bool = True) -> None:
 def add_models(parser: Parser, names: Collection[str] = MODELS) -> None:
     add = parser.add_argument_group("models").add_argument
     for name in names:
-        help = "openai:NAME, azure:DEPLOYMENT or local:REPO" if name == "model" else "if not --model"
+        help = "openai:NAME, azure:DEPLOYMENT or local:REPO" if name == "model" else "this role's own model"
         add(flag(name), metavar="SPEC", help=help)
     add("--base-url", metavar="URL", help="an OpenAI-compatible server")
-    add("--api-key-env", metavar="VAR", help="the environment variable that holds the key")
+    add("--api-key-env", type=_variable, metavar="VAR", help="the environment variable that holds the key")
     add("--price", nargs=2, type=float, metavar=("IN", "OUT"), help="US dollars per million input and output tokens")
 
 
+def _variable(given: str) -> str:
+    """A key that is given here by mistake must be neither stored nor repeated."""
+    if given not in os.environ and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", given):
+        raise argparse.ArgumentTypeError("give the name of an environment variable, such as MY_KEY, and never the key")
+    return given
+
+
 def add_settings(parser: Parser, names: Collection[str] = (), *, shown: Collection[str] = (), about: str = "") -> None:
-    """An option for each field of Settings, which checks the values. `names` and `shown` are all of them by default."""
-    add = parser.add_argument_group("settings", about or None).add_argument
+    """An option for each field of Settings, which checks the values. `names` and `shown` are all of them by default.
+
+    `about` is for a stored run, whose own values stand in for the defaults.
+    """
+    usual = f"With no cap given, --max-calls is {DEFAULT_MAX_CALLS['frugal']}."
+    groups = {title: parser.add_argument_group(title) for title in SETTING_GROUPS}
+    groups["limits"].description = about or usual
     for name, field in Settings.model_fields.items():
         if names and name not in names:
             continue
-        kind, default = field.annotation, f" (default: {field.default})" if field.default else ""
-        help = f"{field.description}{default}".replace("%", "%%") if name in (shown or [name]) else argparse.SUPPRESS
+        add = groups[next((title for title in groups if name in SETTING_GROUPS[title]), "search")].add_argument
+        kind, default = field.annotation, "on" if field.default is True else field.default
+        help = f"{field.description}" + f" (default: {default})" * bool(default and not about)
+        help = help.replace("%", "%%") if name in (shown or [name]) else argparse.SUPPRESS
         if name == "role_prompts":
             add("--role-prompt", dest=name, action="append", type=pair, metavar="ROLE=FILE", help=help)
         elif kind is bool:

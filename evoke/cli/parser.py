@@ -2,11 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
 from evoke.cli import config, options
-from evoke.cli.options import Options, Parser, Source
+from evoke.cli.options import SETTING_GROUPS, Options, Parser, Source
 from evoke.state.errors import InputError
 from evoke.state.settings import LIMITS
 
@@ -17,13 +19,13 @@ EXAMPLES = """examples:
 
 `evoke COMMAND --help` lists a command's options.
 Exit status: 0 done, 3 paused or awaiting review, 2 bad input, 1 any other failure."""
-MEASURING = (*LIMITS, "seed", "typos", "concurrency", "temperature", "timeout", "outage_seconds")
-REPLY_LIMITS = ("max_reply_tokens", "max_role_tokens")
+MEASURING = (*LIMITS, *SETTING_GROUPS["calls"], "seed", "typos")
+RESUMING = (*SETTING_GROUPS["limits"], *SETTING_GROUPS["review"], "concurrency", "timeout", "outage_seconds")
 
 
 class _Parser(Parser):
     def __init__(self, **given: Any) -> None:
-        layout = argparse.RawDescriptionHelpFormatter
+        layout = partial(argparse.RawDescriptionHelpFormatter, max_help_position=30)
         super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, formatter_class=layout, **given)
 
     def error(self, message: str) -> NoReturn:
@@ -34,6 +36,7 @@ def parse(words: Sequence[str]) -> Options:
     """The options that were given, here or in a config file, and the command's `handler`."""
     about = "A better prompt for little money, and an honest answer to whether it is better."
     root = _Parser(prog="evoke", description=about, epilog=EXAMPLES)
+    root.add_argument("--version", action="version", version=f"evoke {version('evoke-optimizer')}")
     commands = root.add_subparsers(title="commands", dest="command", metavar="COMMAND", prog="evoke", required=True)
     _add_working_commands(commands)
     _add_reading_commands(commands)
@@ -41,8 +44,10 @@ def parse(words: Sequence[str]) -> Options:
         options.add_common(each)
     found, unknown = root.parse_known_args(words or ["--help"])
     given, parser = vars(found), commands.choices[found.command]
+    if misspelt := [word.partition("=")[0] for word in unknown if word.startswith("--")]:  # its value may be a key
+        parser.error(options.no_such_option(misspelt[0], parser._option_string_actions))
     if unknown:
-        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+        parser.error(f"unexpected {unknown[0]!r}: text with spaces needs quotes")
     if "config" in given:
         given = config.read(Path(given["config"]), parser, commands.choices["optimize"]) | given
     return given
@@ -84,14 +89,13 @@ def _add_working_commands(commands: Any) -> None:
     demo = _command(commands, "demo", "starting", summary, "", "--model openai:gpt-5-mini")
     for each in (optimize, demo):
         each.add_argument("--name", metavar="RUN", help="the new run's name (default: the data file's)")
-        each.add_argument("--dry-run", action="store_true", help="check everything and estimate the cost, with no call")
+        each.add_argument("--dry-run", action="store_true", help="check the inputs and estimate the cost, with no call")
         options.add_models(each)
         options.add_settings(each)
 
     summary = "carry on a paused run, or a finished one with higher limits"
     resume = _command(commands, "resume RUN", "continuing", summary, "tickets", "tickets --max-calls 2000")
-    about = "Limits are totals from the run's start. --concurrency, --timeout and --[no-]review may change too."
-    options.add_settings(resume, shown=(*LIMITS, "rounds", "patience", "test_rows"), about=about)
+    options.add_settings(resume, shown=RESUMING, about="Limits are totals from the run's start.")
 
     summary = "make a new run from a past round of another, and carry it on"
     example = "tickets --round 2 --name bigger --author-model openai:gpt-5"
@@ -101,7 +105,7 @@ def _add_working_commands(commands: Any) -> None:
     branch.add_argument("--at-review", action="store_true", help="start from that round's review instead")
     options.add_prompts(branch)
     options.add_scoring(branch)
-    options.add_settings(branch, about="Each keeps the parent's value unless it is given.")
+    options.add_settings(branch, about="Every setting keeps the parent's value unless it is given.")
 
     summary = "see the review that a run waits at, or decide it and carry on"
     examples = ("tickets", "tickets --approve", 'tickets --keep c3 c4 --guidance "Keep it short."')
@@ -121,7 +125,7 @@ def _add_working_commands(commands: Any) -> None:
     evaluate.add_argument("--failures", type=int, metavar="N", help="failing rows to show a prompt (default: 10)")
     options.add_scoring(evaluate)
     options.add_models(evaluate, ("model", "judge_model"))
-    options.add_settings(evaluate, MEASURING + REPLY_LIMITS)
+    options.add_settings(evaluate, MEASURING)
 
 
 def _add_reading_commands(commands: Any) -> None:

@@ -29,11 +29,8 @@ class Budget:
         """Whether a call stays within the caps even if it and all those in flight take their most."""
         if not most.calls:
             return True
-        # What is held for the verdict includes room for one call's most, so the larger of the two is enough.
-        amounts = zip(*map(self._amounts, (self.spent, most, self.held)), self._reserved, self._caps, strict=True)
-        return self._reserved[0] + most.calls <= self.calls_left and all(
-            cap is None or spent + reserved + max(needed, held) <= cap for spent, needed, held, reserved, cap in amounts
-        )
+        amounts = zip(*map(self._amounts, (self.spent, most, self.held)), self._reserved, strict=True)
+        return all(cap is None or sum(parts) <= cap for parts, cap in zip(amounts, self._caps, strict=True))
 
     def reserve(self, most: Usage, sign: int = 1) -> None:
         amounts = zip(self._reserved, self._amounts(most), strict=True)

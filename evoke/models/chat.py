@@ -1,5 +1,6 @@
 """One request to a chat model, as a job for the dispatcher."""
 
+import asyncio
 import re
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
 from evoke.models import faults
-from evoke.models.clients import Client
+from evoke.models.clients import Client, keys_of
 from evoke.models.dispatcher import Job
 from evoke.models.line import Line, Unanswered
 from evoke.models.specs import priced
@@ -28,6 +29,9 @@ _ENDINGS: dict[str, Problem] = {
 }
 TOKENS_PER_MESSAGE = 32
 """More than any chat template adds."""
+SHORTEST_REAL_KEY = 20
+_NAMES_LIMIT = re.compile(r"max_(completion_|output_|new_)?tokens|in the (completion|output)")
+_UNKNOWN = re.compile(r"unsupported|not supported|unrecognized|unknown|unexpected|extra.(forbidden|inputs)", re.I)
 
 
 def storable(text: str) -> str:
@@ -46,12 +50,13 @@ class Chat:
             self.reply_tokens = client.rating_tokens
         self._temperature = {"student": settings.temperature, "judge": 0.0}.get(role)
         self._config: RunnableConfig = {"run_name": role, "tags": [f"evoke:{role}"], "metadata": {"evoke_role": role}}
-        self._model = client.chat
+        self._model, self._keys, self._timeout = client.chat, keys_of(client.chat), settings.timeout
+        self._capped = bool(settings.max_tokens or settings.max_cost)
         if client.spec.is_object:
             # The user's model keeps its own parameters, but a cap can hold only if replies have a limit.
             for field in type(self._model).model_fields.keys() & _LIMIT_FIELDS:
                 self.reply_tokens = chosen or getattr(self._model, field) or self.reply_tokens
-                if chosen or settings.max_tokens or settings.max_cost:
+                if chosen or self._capped:
                     self._model = self._model.model_copy(update={field: self.reply_tokens})
 
     def job(self, messages: list[Message], sample: object = None) -> Job:
@@ -63,60 +68,77 @@ class Chat:
         most_input = sum(len(message["content"].encode()) + TOKENS_PER_MESSAGE for message in messages)
         # The seed leaves the server's address out, so that a run can be repeated elsewhere.
         seed = None if sample is None else int(digest(sample)[:7], 16)
-        attempt = partial(self._attempt, messages, seed)
-        return Job(key, self.role, priced(spec.price, most_input, self.reply_tokens), partial(self._line.call, attempt))
+
+        def within(limit: int) -> Job:
+            limit = min(limit, self.reply_tokens)
+            send = partial(self._line.call, partial(self._attempt, messages, seed, limit))
+            cut_key = f"{key} cut" if limit < self.reply_tokens else None
+            return Job(key, self.role, priced(spec.price, most_input, limit), send, cut_key=cut_key)
+
+        job = within(self.reply_tokens)
+        return job._replace(limited=within) if self._capped and not spec.is_object else job
 
     def _parameters(self, seed: int | None, limit: int) -> dict[str, Any]:
         if self.client.spec.is_object:
             return {}
-        wanted = {self.client.limit_parameter: limit, "temperature": self._temperature, "seed": seed}
         refused = self.client.refused_parameters
+        limit_name = next(name for name in self.client.limit_names if name not in refused)
+        wanted = {limit_name: limit, "temperature": self._temperature, "seed": seed}
         return {name: value for name, value in wanted.items() if value is not None and name not in refused}
 
-    async def _attempt(self, messages: list[Message], seed: int | None) -> Reply:
-        limit = self.reply_tokens
+    async def _attempt(self, messages: list[Message], seed: int | None, limit: int) -> Reply:
+        client = self.client
+        limit = min(limit, client.longest_reply or limit)
         while True:
             sent = self._parameters(seed, limit)
             try:
-                return self._read(await self._model.ainvoke(messages, self._config, **sent), messages)
+                async with asyncio.timeout(self._timeout):
+                    return self._read(await self._model.ainvoke(messages, self._config, **sent), messages)
             except Unanswered:
                 raise
+            except TimeoutError:
+                raise Unanswered("passing", f"no reply in {self._timeout:g} seconds (--timeout)") from None
             except Exception as error:
                 failure = Failure.of(error)
-            rejected = bool(sent) and failure.status_code in (400, 422)
-            if rejected and limit > 512 and re.search(rf"\b{limit}\b", str(failure)) and _names_limit(failure):
-                limit //= 2  # the model's window has no room for so long a reply
-            elif problem := faults.row_problem(failure):
-                return Reply(problem=problem, usage=priced(self.client.spec.price, 0, 0))
-            elif not (rejected and self._drop_refused(sent, str(failure))):
+            rejected, problem = bool(sent) and failure.status_code in (400, 422), faults.row_problem(failure)
+            if rejected and not problem and self._drop_refused(sent, str(failure)):
+                continue
+            if rejected and limit > 512 and _NAMES_LIMIT.search(str(failure)):
+                limit //= 2
+                if not problem:  # the model's own limit, not what this request leaves of its window
+                    client.longest_reply = limit
+            elif problem:
+                return Reply(problem=problem, usage=priced(client.spec.price, 0, 0))
+            else:
+                cause = faults.one_line(failure, self._keys)
+                if client.keyless and failure.status_code in (401, 403):
+                    cause += ". No key was sent: name the variable that holds this server's key with --api-key-env"
                 # A body that is no chat completion fails in the parser, with any kind of error.
-                fault = faults.fault(failure) or "unreachable"
-                raise Unanswered(fault, faults.one_line(failure, self.client.key), failure.retry_after)
+                raise Unanswered(faults.fault(failure) or "unreachable", cause, failure.retry_after)
 
     def _drop_refused(self, sent: dict[str, Any], complaint: str) -> bool:
         """Reasoning models refuse some parameters, and a deployment's name does not say whether it is one."""
-        if "max_tokens" in sent and "max_completion_tokens" in complaint:
-            self.client.limit_parameter = "max_completion_tokens"
-            return True
-        named = {name for name in ("temperature", "seed") if name in sent and name in complaint.lower()}
+        usual_limit = self.client.limit_names[0]  # the other name is never dropped: the caps rest on it
+        spare = ["temperature", "seed", *([usual_limit] if _UNKNOWN.search(complaint) else [])]
+        named = {name for name in spare if name in sent and name in complaint.lower()}
         self.client.refused_parameters |= named
         return bool(named)
 
     def _read(self, message: AIMessage, asked: list[Message]) -> Reply:
         said = message.response_metadata
         ending = said.get("finish_reason") or said.get("stop_reason") or said.get("done_reason")
-        ending = str(ending or (said.get("incomplete_details") or {}).get("reason")).lower()
-        if ending == "error":
+        ending = str((said.get("incomplete_details") or {}).get("reason") or ending).lower()
+        refused = message.additional_kwargs.get("refusal") or said.get("normalized_finish_reason") == "refusal"
+        nothing = ending == "none" and not (message.content or refused)
+        if ending in ("error", "failed") or (nothing and not self.client.spec.is_object):
             raise Unanswered("passing", "the provider broke off its reply")
-        text = storable(message.text)
+        text = faults.hide(storable(message.text), self._keys, SHORTEST_REAL_KEY)
         counted = message.usage_metadata
         if counted and counted["input_tokens"]:
-            tokens = counted["input_tokens"], counted["output_tokens"]
+            # Some providers bill reasoning that shows only in the total.
+            read = counted["input_tokens"]
+            tokens = read, max(counted["output_tokens"], counted["total_tokens"] - read)
         else:
             tokens = sum(estimate_tokens(each["content"]) for each in asked), estimate_tokens(text)
-        problem = "refused" if message.additional_kwargs.get("refusal") else _ENDINGS.get(ending)
+        problem = "refused" if refused else _ENDINGS.get(ending)
         return Reply(text=text, problem=problem, usage=priced(self.client.spec.price, *tokens))
-
-
-def _names_limit(failure: Failure) -> bool:
-    return bool(re.search(r"max_tokens|max_completion_tokens|in the completion|in the output", str(failure)))

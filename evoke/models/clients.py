@@ -13,15 +13,25 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
+from pydantic import SecretStr
 
+from evoke.models.faults import hide
 from evoke.models.specs import reply_room
 from evoke.state.errors import ModelError
 from evoke.state.settings import Settings, StoredModel
+from evoke.tasks.failure import Failure
 
 DEFAULT_CONTEXT = 8192
 LOCAL_REPLY_TOKENS, LOCAL_RATING_TOKENS = 320, 24
 """A small model that rambles or loops would otherwise spend minutes on one reply."""
-AZURE_API_VERSION = "2024-12-01-preview"
+OPENAI_URL = "https://api.openai.com/v1"
+AZURE_API_VERSION = "2025-04-01-preview"
+CONNECT_SECONDS = 20
+LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
+
+
+def keys_of(chat: BaseChatModel) -> list[str]:
+    return [value.get_secret_value() for value in vars(chat).values() if isinstance(value, SecretStr)]
 
 
 class _Direct(BaseChatOpenAI):
@@ -34,14 +44,24 @@ class _Direct(BaseChatOpenAI):
         run_manager: AsyncCallbackManagerForLLMRun | None = None,
         **kwargs: Any,
     ) -> ChatResult:
-        if self.use_responses_api:
-            kwargs.pop("seed", None)
-            return await super()._agenerate(messages, stop, run_manager, **kwargs)
-        # Merged afterwards, because LangChain would rename max_tokens, the only name that some servers obey.
-        payload = self._get_request_payload(messages, stop=stop) | kwargs
-        return self._create_chat_result(
-            await self.root_async_client.post("/chat/completions", body=payload, cast_to=object)
-        )
+        try:
+            if self.use_responses_api:
+                kwargs.pop("seed", None)
+                return await super()._agenerate(messages, stop, run_manager, **kwargs)
+            # Merged afterwards, because LangChain would rename max_tokens, the only name that some servers obey.
+            payload = self._get_request_payload(messages, stop=stop) | kwargs
+            body = await self.root_async_client.post("/chat/completions", body=payload, cast_to=object)
+            if not isinstance(body, dict):
+                raise ValueError("the reply is not a chat completion")
+            return self._create_chat_result(body)
+        except openai.APIConnectionError as error:
+            # Over aiohttp, the SDK calls even a refused connection a timeout. What it wraps says what happened.
+            failure = Failure(f"{self.root_async_client.base_url} ({error.__cause__})", kinds=("ConnectionError",))
+        except Exception as error:
+            failure = Failure.of(error)
+        # Callbacks and tracers are handed this error, and a server may have put the key in it.
+        failure.args, failure.traceback = (hide(str(failure), keys_of(self)),), ""
+        raise failure
 
 
 class _OpenAI(_Direct, ChatOpenAI):
@@ -59,17 +79,25 @@ class Client:
     context_tokens: int
     reply_tokens: int
     slots: int
-    key: str = field(default="", repr=False)
     rating_tokens: int | None = None
-    limit_parameter: str = "max_completion_tokens"
+    limit_names: tuple[str, ...] = LIMIT_NAMES
+    """What the limit on a reply may be called, the likeliest first."""
+    keyless: bool = False
     refused_parameters: set[str] = field(default_factory=set)
+    longest_reply: int | None = None
+    """Once the server has turned down a higher limit."""
 
 
-def _key(spec: StoredModel) -> str:
-    azure = spec.name.startswith("azure:")
-    variable = spec.api_key_env or ("AZURE_OPENAI_API_KEY" if azure else "OPENAI_API_KEY")
+def _key(spec: StoredModel, url: str) -> str:
+    """OPENAI_API_KEY goes only where OpenAI's own SDK would send it. Any other server gets a key only if told to."""
+    if spec.api_key_env or spec.name.startswith("azure:"):
+        variable, needed = spec.api_key_env or "AZURE_OPENAI_API_KEY", True
+    elif url in (OPENAI_URL, os.environ.get("OPENAI_BASE_URL", "").rstrip("/")):
+        variable, needed = "OPENAI_API_KEY", url == OPENAI_URL
+    else:
+        return ""
     key = os.environ.get(variable, "").strip()
-    if not key and (azure or spec.api_key_env or not spec.base_url):
+    if needed and not key:
         raise ModelError(f"{spec.name} needs a key: set {variable}.")
     if not (key.isascii() and key.isprintable()):
         raise ModelError(f"{variable} holds characters that no key has.")
@@ -99,21 +127,24 @@ async def connect(
             (context // 2, None) if server.reasons else (LOCAL_REPLY_TOKENS, LOCAL_RATING_TOKENS)
         )
     else:
-        url, key = spec.base_url or "https://api.openai.com/v1", _key(spec)
+        url = spec.base_url or OPENAI_URL
+        key = _key(spec, url)
     limits = type(openai.DEFAULT_CONNECTION_LIMITS)(max_connections=slots, max_keepalive_connections=slots)
+    # A redirect would carry the rows, and Azure's key header, to a server that the user did not name.
+    http = await stack.enter_async_context(openai.DefaultAioHttpClient(limits=limits, follow_redirects=False))
     common: dict[str, Any] = {
         "model": name,
         "api_key": key or "none",
-        "timeout": settings.timeout,
+        "timeout": openai.Timeout(None, connect=CONNECT_SECONDS),
         "max_retries": 0,
         "disable_streaming": True,
-        "http_async_client": await stack.enter_async_context(openai.DefaultAioHttpClient(limits=limits)),
+        "http_async_client": http,
     }
     if provider == "azure":
         version = os.environ.get("OPENAI_API_VERSION", AZURE_API_VERSION)
         chat: BaseChatModel = _Azure(azure_endpoint=url, azure_deployment=name, api_version=version, **common)
-        return Client(spec, chat, context, reply_tokens, slots, key)
-    if provider == "openai" and not spec.base_url:
-        return Client(spec, _OpenAI(base_url=url, **common), context, reply_tokens, slots, key)
+        return Client(spec, chat, context, reply_tokens, slots)
+    if url == OPENAI_URL:
+        return Client(spec, _OpenAI(base_url=url, **common), context, reply_tokens, slots)
     chat = _OpenAI(base_url=url, use_responses_api=False, **common)
-    return Client(spec, chat, context, reply_tokens, slots, key, rating_tokens, limit_parameter="max_tokens")
+    return Client(spec, chat, context, reply_tokens, slots, rating_tokens, LIMIT_NAMES[::-1], keyless=not key)

@@ -1,6 +1,7 @@
 """What a failed call means."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from evoke.state.scores import Problem
@@ -15,6 +16,8 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 _QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|exceeded your current quota|Request too large for")
+_ALLOWANCE = re.compile(r"quota|billing_|credit|per (minute|day)|monthly", re.IGNORECASE)
+"""A limit on the account, however much its wording is like that of a limit on one request."""
 _UNREACHABLE = re.compile(r"Connect|ClientError|ClientPayloadError|TransportError")
 
 
@@ -24,7 +27,7 @@ def row_problem(failure: Failure) -> Problem | None:
     if failure.status_code in (400, 403, 422) and _FILTERED.search(said):
         return "filtered"
     rejected = failure.status_code in (400, 422) or "ContextOverflowError" in failure.kinds
-    if failure.status_code == 413 or (rejected and _TOO_LONG.search(said)):
+    if (failure.status_code == 413 or (rejected and _TOO_LONG.search(said))) and not _ALLOWANCE.search(said):
         return "too long"
     return None
 
@@ -33,19 +36,29 @@ def fault(failure: Failure) -> Fault | None:
     """None if the error does not look like one of transport."""
     status, kinds = failure.status_code, " ".join(failure.kinds)
     if status == 429 or "RateLimit" in kinds:
-        return "lasting" if _QUOTA.search(f"{failure.code} {failure}") else "rate limit"
-    if status is not None and status >= 400:
+        # Gemini words its limit per minute as OpenAI does a spent quota, but says when to retry.
+        spent = _QUOTA.search(f"{failure.code} {failure}") and "retry in" not in str(failure)
+        return "lasting" if spent else "rate limit"
+    if status is not None and status >= 300:
         return "passing" if status >= 500 or status in (408, 409) else "lasting"
     if "Timeout" in kinds:
         return "passing"
     return "unreachable" if _UNREACHABLE.search(kinds) else None
 
 
-def one_line(failure: Failure, secret: str = "") -> str:
-    text = " ".join(str(failure).split())
+def hide(text: str, keys: Iterable[str], shortest: int = 8) -> str:
+    """Anything shorter is a placeholder, such as "ollama", and may stand in the text for another reason."""
+    for key in keys:
+        if len(key) >= shortest:
+            text = text.replace(key, "[key]")
+    return text
+
+
+def one_line(failure: Failure, keys: Iterable[str] = ()) -> str:
+    text = " ".join(hide(str(failure), keys).split())
+    text = re.sub(r"^Error code: \d+( - )?", "", text)
     if inner := re.search(r"""['"]message['"]: (['"])(.+?)\1[,}]""", text):
         text = inner[2]
-    if len(secret) >= 8:
-        text = text.replace(secret, "[key]")
     text = re.sub(r"\bsk-[\w*-]{6,}", "[key]", text)[:300].rstrip(".")
-    return f"HTTP {failure.status_code}: {text}" if failure.status_code else f"{failure.kinds[0]}: {text}"
+    heading = f"HTTP {failure.status_code}" if failure.status_code else failure.kinds[0]
+    return f"{heading}: {text}" if text else heading

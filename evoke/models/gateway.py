@@ -11,6 +11,7 @@ from evoke.models.chat import Chat
 from evoke.models.clients import Client, connect
 from evoke.models.dispatcher import Dispatcher, Job
 from evoke.models.line import Line
+from evoke.models.specs import called_late
 from evoke.models.user_code import ProgramRunner, Workers, metric_job
 from evoke.state.base import Role
 from evoke.state.candidate import Prompts
@@ -22,6 +23,7 @@ from evoke.state.settings import Settings, StoredModel
 from evoke.tasks import code, metrics
 
 Pair = tuple[Prompts, Row]
+GREETING = "Reply with the word OK."
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,13 @@ class Gateway:
     metric: metrics.Metric
     program: ProgramRunner | None
     workers: Workers
+    untried: list[Role]
+
+    async def _try_models(self) -> None:
+        """One short call to each, so that a wrong name or key shows before the student's calls are paid for."""
+        roles, self.untried = self.untried, []
+        if roles:
+            await self.dispatcher.run([self.chats[role].job([{"role": "user", "content": GREETING}]) for role in roles])
 
     async def ask(self, role: Role, requests: Sequence[tuple[str, object]]) -> list[Reply]:
         """Each request is its text, and what sets it apart from another with the same text."""
@@ -67,6 +76,7 @@ class Gateway:
         return self.chats["student"].job([*prompt.messages, {"role": "user", "content": row.text}])
 
     async def measure(self, pairs: Sequence[Pair]) -> list[Outcome]:
+        await self._try_models()
         replies = await self.dispatcher.run([self.student_job(*pair) for pair in pairs])
         whole = [(reply.text, row) for reply, (_, row) in zip(replies, pairs, strict=True) if not reply.problem]
         scores = iter(await self._score(whole))
@@ -150,7 +160,7 @@ async def open_gateway(
             line = new_line("student", "the program", settings.concurrency, "student" in answered)
             runner = ProgramRunner(program, task, settings, workers, line, dispatcher, program_price)
         try:
-            yield Gateway(dispatcher, chats, metric, runner, workers)
+            yield Gateway(dispatcher, chats, metric, runner, workers, called_late(models))
         finally:
             for role, line in lines:
                 if line.unrecorded_retries:

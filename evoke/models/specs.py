@@ -1,10 +1,11 @@
 """From what a user gives as a model to what is stored about it. Keys never are."""
 
 import os
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import urlsplit
 
-from evoke.state.base import digest
+from evoke.state.base import Role, digest
 from evoke.state.errors import InputError
 from evoke.state.scores import Usage
 from evoke.state.settings import Model, StoredModel
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 ModelLike: TypeAlias = "str | Model | BaseChatModel"
 PROVIDERS = ("openai", "azure", "local")
 REPLY_TOKENS = 8192
+FREE = (0.0, 0.0)
 # What makes a LangChain model the one that it is, and holds no secret.
 _TELLING_FIELDS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "deployment_name")
 
@@ -24,9 +26,9 @@ def describe(given: "ModelLike | None", before: StoredModel | None = None, **sha
     if given is None:
         if before is None:
             raise InputError("Give a model, such as openai:gpt-5-mini.")
-        if before.is_object or before.name.startswith("local:"):
-            return before.replace(price=shared.get("price", before.price))
-        given = Model(**before.model_dump(include=set(Model.model_fields)) | shared)
+        if not provider_of(before):
+            return StoredModel.checked(before.model_dump() | {"price": shared.get("price", before.price)})
+        given = _overlaid(before.model_dump(include=set(Model.model_fields)), shared)
     elif isinstance(given, str):
         same_server = before is not None and given.partition(":")[0] not in set(PROVIDERS) - {
             before.name.partition(":")[0]
@@ -34,11 +36,11 @@ def describe(given: "ModelLike | None", before: StoredModel | None = None, **sha
         kept = before.model_dump(include={"base_url", "api_key_env"}) if before and same_server else {}
         if before and before.name == given:
             kept |= {"price": before.price, "context_tokens": before.context_tokens}
-        given = Model.checked({"name": given} | kept | shared)
+        given = _overlaid({"name": given} | kept, shared)
     elif isinstance(given, Model):
-        given = Model.checked(shared | given.model_dump(exclude_none=True))
+        given = _overlaid(shared, given.model_dump(exclude_none=True))
     else:
-        return _describe_object(given, shared.get("price") or (before.price if before and before.is_object else None))
+        return _describe_object(given, shared.get("price"), before)
     provider, _, name = given.name.partition(":")
     url = given.base_url
     if provider not in PROVIDERS and url:
@@ -48,7 +50,7 @@ def describe(given: "ModelLike | None", before: StoredModel | None = None, **sha
             f"Cannot tell where the model {given.name!r} is. Write openai:NAME, azure:DEPLOYMENT or local:REPO, "
             "or give a compatible server's --base-url."
         )
-    listed_price, context = (None, None) if provider == "local" else look_up(name)
+    listed_price, context = (FREE, None) if provider == "local" else look_up(name)
     if provider == "local":
         from evoke.models import local
 
@@ -72,7 +74,29 @@ def describe(given: "ModelLike | None", before: StoredModel | None = None, **sha
     )
 
 
-def _describe_object(model: Any, price: tuple[float, float] | None) -> StoredModel:
+def _overlaid(under: dict[str, Any], over: dict[str, Any]) -> Model:
+    """A key that was named for one server does not follow the model to another."""
+    if "base_url" in under and "base_url" in over and checked_url(under["base_url"]) != checked_url(over["base_url"]):
+        under = under | {"api_key_env": None}
+    return Model.checked(under | over)
+
+
+def provider_of(model: "ModelLike | None") -> str | None:
+    """Whose protocol a model is reached by. None for local models and objects, which take no URL or key."""
+    name = model.name if isinstance(model, Model) and not getattr(model, "is_object", False) else model
+    if not isinstance(name, str) or name.startswith("local:"):
+        return None
+    return "azure" if name.startswith("azure:") else "openai"
+
+
+def called_late(models: Mapping[Role, StoredModel]) -> list[Role]:
+    """A role for each model that the search needs only after the student has been paid for."""
+    roles: tuple[Role, ...] = ("reviewer", "selector", "author")
+    late = {models[role]: role for role in roles if role in models and models[role] != models.get("student")}
+    return [role for model, role in late.items() if not model.name.startswith("local:")]
+
+
+def _describe_object(model: Any, price: tuple[float, float] | None, before: StoredModel | None) -> StoredModel:
     from langchain_core.language_models import BaseChatModel
 
     if not isinstance(model, BaseChatModel):
@@ -80,20 +104,27 @@ def _describe_object(model: Any, price: tuple[float, float] | None) -> StoredMod
     name = str(getattr(model, "model_name", None) or getattr(model, "model", None) or "")
     listed_price, context = look_up(name)
     telling = [repr(getattr(model, field, None)) for field in _TELLING_FIELDS]
-    return StoredModel(
-        name=f"{type(model).__name__}({name})",
-        price=price or listed_price,
-        context_tokens=context,
-        identity=digest(type(model).__name__, name, telling),
-        is_object=True,
+    title = f"{type(model).__name__}({name})"
+    return StoredModel.checked(
+        {
+            "name": title,
+            "price": price or (before.price if before and before.name == title else listed_price),
+            "context_tokens": context,
+            "identity": digest(type(model).__name__, name, telling),
+            "is_object": True,
+        }
     )
 
 
 def checked_url(url: str | None) -> str | None:
     if not url:
         return None
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.netloc:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()
+    except ValueError:
+        sound = False
+    if not sound:
         raise InputError("A base URL starts with http:// or https://, as in http://localhost:11434/v1.")
     if "@" in parts.netloc or parts.query:
         raise InputError("A base URL is stored with the run, so it may hold no password or query: use a key variable.")

@@ -5,7 +5,7 @@ from evoke.cli.driving import Driver
 from evoke.cli.files import read_text
 from evoke.cli.options import Options
 from evoke.cli.terminal import Terminal
-from evoke.state.errors import InputError
+from evoke.state.errors import InputError, ModelError
 from evoke.state.review import Decision
 
 
@@ -22,7 +22,12 @@ def branch(options: Options, terminal: Terminal) -> int:
         changes = {"review_at": "candidates"} | changes
     parent = stored_run(options, on_event=driver.progress)
     child = parent.branch(options["name"], instruction=one_prompt(options), **changes)
-    return driver.conclude(driver.work(child.resume))
+    try:
+        return driver.conclude(driver.work(child.resume))
+    except ModelError:
+        if not child.result().usage.calls:  # so that the mended command can have the name
+            child.delete()
+        raise
 
 
 def review(options: Options, terminal: Terminal) -> int:

@@ -1,10 +1,8 @@
 """Scoring prompts on a file, with no search."""
 
-from typing import TYPE_CHECKING
-
 import evoke
 from evoke.api.blocking import Interrupted
-from evoke.cli.arguments import models_and_settings, named_prompts, pick, read_task, stored_run, text_of
+from evoke.cli.arguments import GivenPrompt, models_and_settings, named_prompts, pick, read_task, stored_run, text_of
 from evoke.cli.driving import watched
 from evoke.cli.exits import DONE
 from evoke.cli.options import Options, Source
@@ -15,9 +13,6 @@ from evoke.cli.views.plan import describe_data
 from evoke.cli.views.words import excerpt
 from evoke.state.errors import InputError
 
-if TYPE_CHECKING:
-    from evoke.tasks.task import PromptLike
-
 FAILURES_SHOWN = 10
 
 
@@ -26,7 +21,7 @@ def evaluate(options: Options, terminal: Terminal) -> int:
     runs = {each.run: stored_run(options, each.run).result() for each in sources if each.run}
     if empty := [name for name, run in runs.items() if not run.prompts]:
         raise InputError(f"The run {empty[0]!r} has no prompt yet. Resume it first.")
-    field: list[tuple[str, PromptLike]] = [
+    field: list[tuple[str, GivenPrompt]] = [
         (f"run {each.run}", runs[each.run].prompts) if each.run else (excerpt(str(each.text), 50), text_of(each.text))
         for each in sources
         if not each.name

@@ -26,7 +26,8 @@ def export(options: Options, terminal: Terminal) -> int:
     result, name, path = stored_run(options).result(), options.get("prompt_name"), options.get("output")
     if name is None and len(result.prompts) > 1:
         raise InputError(f"This run has several prompts: give --prompt-name, one of {', '.join(result.prompts)}.")
-    form = options.get("format", "messages" if len(result.to_messages(prompt=name)) > 1 else "text")
+    turns = any(each.demonstrations for each in result.prompts.values())
+    form = options.get("format", "messages" if turns else "text")
     content = _content(result, form, name)
     if result.verdict != "improved":
         terminal.log.say(result.explanation, "yellow")

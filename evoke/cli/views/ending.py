@@ -33,7 +33,7 @@ def show_ending(screen: Screen, result: Result, options: Options, *, seen_review
     screen.say(result.explanation)
     scores = [("before", f"{result.test.baseline:.1%}"), ("after", f"{result.test.best:.1%}")] if result.test else []
     origin = [("branch of", lineage(result))] if result.parent else []
-    screen.table([*scores, ("spent", f"{spending(result.usage)} in {counted(result.rounds, 'round')}"), *origin])
+    screen.table([*scores, ("rounds", str(result.rounds)), ("spent", spending(result.usage)), *origin])
     show_notes(screen, result.notes)
 
     screen.heading("Next")
@@ -46,7 +46,7 @@ def _show_prompts(screen: Screen, result: Result, *, with_original: bool) -> Non
     if with_original and not unchanged:
         _show(screen, "The original prompt", result.original)
     best = "The best prompt found" if result.status == "finished" else "The best prompt so far"
-    _show(screen, "The original prompt, which nothing has beaten" if unchanged else best, result.prompts)
+    _show(screen, best + " is the original" * unchanged, result.prompts)
 
 
 def _show(screen: Screen, title: str, prompts: Prompts) -> None:
@@ -60,9 +60,9 @@ def _next_steps(result: Result) -> Iterator[list[str]]:
     run = result.run
     if result.status == "running":
         yield ["pause", run]
-    elif result.status == "awaiting_review":
+    elif result.status == "awaiting_review" and result.review:
         yield ["review", run]
-        yield ["review", run, "--approve"]
+        yield ["review", run, "--approve", "--request", result.review.id]
     elif result.status != "finished":
         yield ["resume", run]
     else:

@@ -1,5 +1,7 @@
 """Several runs at once."""
 
+from datetime import date
+
 from evoke import Result
 from evoke.cli.options import flag
 from evoke.cli.terminal import Screen
@@ -15,13 +17,17 @@ def show_runs(screen: Screen, runs: list[RunSummary]) -> None:
         "run": [run.run for run in runs],
         "status": [standing(run) for run in runs],
         "held out": [_scores(run) for run in runs],
-        "rounds": [str(run.rounds) for run in runs],
         "calls": [f"{run.usage.calls:,}" for run in runs],
         "cost": [dollars(run.usage.cost) if run.usage.cost else "" for run in runs],
-        "started": [f"{run.created.astimezone():%Y-%m-%d %H:%M}" if run.status != "damaged" else "" for run in runs],
+        "started": [_started(run) for run in runs],
         "branch of": [lineage(run) for run in runs],
     }
-    screen.columns(columns)
+    screen.columns(columns, wrap=False)
+
+
+def _started(run: RunSummary) -> str:
+    moment = run.created.astimezone()
+    return "" if run.status == "damaged" else moment.strftime("%H:%M" if moment.date() == date.today() else "%Y-%m-%d")
 
 
 def _scores(run: RunSummary) -> str:
@@ -34,16 +40,17 @@ def show_pair(screen: Screen, first: Result, second: Result, changes: str, paire
     rows = [(name, left.get(name, ""), right.get(name, "")) for name in left | right]
     shown = [row for row in rows if (row[1] != row[2] if row[0].startswith("--") else row[1] or row[2])]
     screen.table(shown, ("", first.run, second.run))
-    screen.heading(f"From {first.run}'s prompt to {second.run}'s")
-    screen.diff(changes or "They are the same.")
+    screen.heading(f"The prompts, from {first.run} to {second.run}" if changes else "The prompts are the same.")
+    screen.diff(changes)
     screen.say()
     if isinstance(paired, str):
         screen.say(paired, "yellow")
         return
-    verdict = {"improved": "is better", "worse": "is worse", "inconclusive": "cannot be told apart"}[paired.verdict]
+    winner = {"improved": second.run, "worse": first.run}.get(paired.verdict)
+    verdict = f"The better prompt is that of {winner}." if winner else "The difference could be chance."
     screen.say(
         f"On {counted(paired.rows, 'shared held-out row')} {first.run} scored {paired.baseline:.1%} and {second.run} "
-        f"{paired.best:.1%}: {gain(paired)}. The second {verdict}.",
+        f"{paired.best:.1%}: {gain(paired)}. {verdict}",
         "bold",
     )
 

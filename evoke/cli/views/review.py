@@ -14,7 +14,16 @@ def show_request(screen: Screen, request: ReviewRequest, most_rows: int | None =
     show_rows(screen, request.rows, most_rows)
     for each in request.candidates:
         show_candidate(screen, each, suggested=each.id in request.suggested)
-    if request.at == "candidates" and not request.candidates:
+    if request.candidates:  # again in short, since the first have scrolled away
+        screen.say()
+        columns = {
+            "candidate": [each.id for each in request.candidates],
+            "rating": ["" if each.rating is None else f"{each.rating:g}" for each in request.candidates],
+            "suggested": ["yes" * (each.id in request.suggested) for each in request.candidates],
+            "edits": [excerpt(each.edits, 100) for each in request.candidates],
+        }
+        screen.columns(columns)
+    elif request.at == "candidates":
         screen.say("The author wrote no usable candidate this round.")
 
 
@@ -29,7 +38,7 @@ def show_candidate(screen: Screen, candidate: ShownCandidate, *, suggested: bool
         screen.diff(candidate.diff)
     if candidate.failures:
         screen.say("Written for these rows:", "dim")
-        show_rows(screen, candidate.failures, None if whole else FAILURES_SHOWN)
+        show_rows(screen, candidate.failures, None if whole else FAILURES_SHOWN, brief=not whole)
 
 
 def describe_decision(decision: Decision, request: ReviewRequest) -> str:

@@ -12,11 +12,12 @@ def as_shown(row: Row, response: str | None = None) -> ShownRow:
     return ShownRow(id=row.id, input=row.text, answers=row.answers, response=response)
 
 
-def show_rows(screen: Screen, rows: Sequence[ShownRow], most: int | None) -> None:
-    shown = rows[:most]
+def show_rows(screen: Screen, rows: Sequence[ShownRow], most: int | None, *, brief: bool = False) -> None:
+    """`brief` cuts the inputs to about what one line has room for."""
+    shown, room = rows[:most], max(30, screen.console.width - 36) if brief else 160
     columns = {
         "row": [str(row.id) for row in shown],
-        "input": [excerpt(row.input) for row in shown],
+        "input": [excerpt(row.input, room) for row in shown],
         "answer": [excerpt(" | ".join(row.answers), 80) for row in shown],
         "reply": ["" if row.response is None else excerpt(row.response, 80) or "(empty)" for row in shown],
     }

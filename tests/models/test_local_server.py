@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import openai
 import pytest
 
+import evoke
 from evoke.models.local import check, serve
 from evoke.state.errors import InputError
 
@@ -70,6 +71,22 @@ async def test_a_real_model_answers_only_with_the_key_and_only_while_served(monk
         parent.kill()
         await parent.wait()
     await until_closed(base_url)
+
+
+async def test_the_graph_runs_to_a_verdict_on_a_real_model(store):
+    things = ["film", "meal", "book", "hotel", "concert", "lesson"]
+    moods = {"wonderful": "positive", "terrible": "negative"}
+    rows = [{"text": f"The {thing} was {mood}.", "label": moods[mood]} for thing in things for mood in moods]
+    task = evoke.Task.from_rows(rows, instruction="Is this review positive or negative? Answer with one word.")
+    limits = {"max_calls": 45, "max_reply_tokens": 16, "max_role_tokens": 48}
+    result = await evoke.aoptimize(
+        task, f"local:{SMALLEST}", store=store, preset="paper", rounds=1, candidates=2, hard_rows=2, **limits
+    )
+    assert (result.status, result.stopped, result.usage.cost) == ("finished", "rounds", 0)
+    assert {"student", "selector", "author"} <= result.usage_by_role.keys()
+    assert result.usage.calls <= 45
+    assert result.test.rows == len(result.held_out) >= 4
+    assert all(each.baseline.response.strip() for each in result.held_out)
 
 
 async def test_a_file_that_is_no_model_gives_one_line(tmp_path):
