@@ -246,7 +246,9 @@ async def test_a_damaged_run_says_so_and_harms_no_other(server, store, optimize,
     await optimize(review=True, **SHORT)
     [(identity,)] = sql(store, "SELECT id FROM evoke_runs")
     other, damaged, calls = await create("other"), evoke.Run("run", store), len(server.calls)
-    names = {"writes": "checkpoint_writes", "value": "blob"} if "://" in store else {"writes": "writes", "value": "value"}
+    names = (
+        {"writes": "checkpoint_writes", "value": "blob"} if "://" in store else {"writes": "writes", "value": "value"}
+    )
     sql(store, DAMAGE[part].format(**names), identity)
     with pytest.raises(StoreError, match="is damaged"):
         await damaged.aresume(evoke.Decision())

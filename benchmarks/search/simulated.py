@@ -16,6 +16,7 @@ EVOKE: dict[str, dict[str, Any]] = {
     "paper": {"preset": "paper", "rounds": 1000},  # the budget ends it, as it does the others
     "ablate-race": {"race": False},
     "ablate-combine": {"combine": False},
+    "ablate-prune": {"prune": False},
     "ablate-demonstrations": {"demonstrations": 0},
     "ablate-selector": {"selection": "random"},
     "ablate-reviewer": {"score_all": True},

@@ -6,7 +6,7 @@ from typing import Any
 
 from evoke.api.result import Result
 from evoke.checkpoints.store import Store
-from evoke.nodes.failures import suspects
+from evoke.nodes.frugal.failures import suspects
 from evoke.state.record import RunRecord
 from evoke.state.result import RowProblem, RunSummary, Stop
 from evoke.state.scores import Usage

@@ -1,5 +1,7 @@
 """Hard caps on calls, tokens and money."""
 
+from math import inf
+
 from evoke.state.scores import Usage
 from evoke.state.settings import Settings
 
@@ -22,8 +24,12 @@ class Budget:
 
     @property
     def calls_left(self) -> float:
-        cap = self._caps[0]
-        return float("inf") if cap is None else cap - self.spent.calls - self.held.calls
+        return self.affords(Usage(calls=1))
+
+    def affords(self, each: Usage) -> float:
+        """How many times over, under the tightest cap."""
+        amounts = zip(self._caps, *map(self._amounts, (self.spent, self.held, each)), strict=True)
+        return min([inf, *((cap - spent - held) / amount for cap, spent, held, amount in amounts if cap and amount)])
 
     def fits(self, most: Usage) -> bool:
         """Whether a call stays within the caps even if it and all those in flight take their most."""

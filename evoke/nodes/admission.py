@@ -1,8 +1,10 @@
 """What a new prompt must pass before anything is spent on it."""
 
+from typing import Any
+
 from evoke.nodes.session import Session
 from evoke.state.base import estimate_tokens
-from evoke.state.candidate import Prompts, as_text
+from evoke.state.candidate import Candidate, Origin, Prompts, as_text
 from evoke.state.search import START
 from evoke.tasks.templates import violation
 
@@ -29,13 +31,23 @@ def longest_prompt(session: Session) -> float:
     return session.settings.max_prompt_tokens or max(fits, 1.25 * start.tokens if start else 0)
 
 
+def unfit(session: Session, prompts: Prompts) -> str | None:
+    """Why these prompts may not be run."""
+    too_long = estimate_tokens(as_text(prompts)) > longest_prompt(session)
+    return flaw(session, prompts) or ("too long" if too_long else None)
+
+
 def refusal(session: Session, prompts: Prompts) -> str | None:
     """Why these prompts may not enter the pool."""
-    if reason := flaw(session, prompts):
-        return reason
-    if estimate_tokens(as_text(prompts)) > longest_prompt(session):
-        return "too long"
     words = as_text(prompts).split()
-    if any(words == as_text(other.prompts).split() for other in session.search.candidates.values()):
-        return "duplicate"
-    return None
+    known = any(words == as_text(other.prompts).split() for other in session.search.candidates.values())
+    return unfit(session, prompts) or ("duplicate" if known else None)
+
+
+def admit_derived(session: Session, prompts: Prompts, origin: Origin, **fields: Any) -> Candidate | None:
+    """Add prompts made from other candidates. A node that the budget cut short finds its own again."""
+    search = session.search
+    for each in search.candidates.values():
+        if (each.round, each.origin, each.prompts) == (search.round, origin, prompts):
+            return each
+    return None if refusal(session, prompts) else search.add(prompts, origin, **fields)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evoke.nodes import requests
 from evoke.nodes.admission import refusal
-from evoke.nodes.demonstrations import propose_demonstrations
+from evoke.nodes.frugal.demonstrations import propose_demonstrations
 from evoke.nodes.parsing import read_edit
 from evoke.nodes.session import Session
 from evoke.state.candidate import Candidate

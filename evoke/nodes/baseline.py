@@ -3,6 +3,7 @@
 from evoke.nodes import requests
 from evoke.nodes.admission import refusal
 from evoke.nodes.evaluator import compare
+from evoke.nodes.frugal.observing import first_block
 from evoke.nodes.memory import end_round
 from evoke.nodes.parsing import read_edit
 from evoke.nodes.session import Session
@@ -28,6 +29,8 @@ async def baseline(search: Search, session: Session) -> None:
         await _induce(search, session)
     # A branch comes through here too, when it brings a prompt of its own or changes how prompts score.
     induced = [key for key, each in search.candidates.items() if each.origin == "induced"]
+    if session.settings.race:
+        search.update(block=first_block(search, session))
     await compare(search, session, [START, *induced, *search.parents])
     search.update(parents=search.parents or [search.best])
     end_round(search, session)

@@ -1,6 +1,11 @@
 """The evaluator measures the shortlisted candidates, and picks the best prompt and the next parents."""
 
-from evoke.nodes.racing import race, screen_and_combine
+from contextlib import suppress
+
+from evoke.models.budget import OutOfBudget
+from evoke.nodes.frugal.combining import Merge, combine
+from evoke.nodes.frugal.pruning import prune
+from evoke.nodes.frugal.racing import race
 from evoke.nodes.reviewer import by_rating
 from evoke.nodes.session import Session
 from evoke.state.search import Search
@@ -8,36 +13,56 @@ from evoke.state.search import Search
 
 async def evaluator(search: Search, session: Session) -> None:
     settings, before = session.settings, search.best
-    if settings.race:
-        gained = await compare(search, session, await screen_and_combine(search, session) + search.parents)
+    if settings.combine and (merge := await combine(search, session)):
+        await _compare_merged(search, session, merge)
+    else:
+        await compare(search, session, search.shortlist + search.parents)
+    if settings.race or settings.combine:
         search.update(parents=[search.best])
     else:
-        gained = await compare(search, session, search.shortlist + search.parents)
         top = [each.id for each in by_rating(search.get(search.shortlist))[: settings.top_n]]
         top.sort(key=lambda each: -(search.candidates[each].score or 0))
         search.update(parents=top or search.parents)
-    gained = gained and search.best != before
+    gained = search.best != before and (search.measured(search.best).gain or 0) > 0
     search.update(rounds_without_gain=0 if gained else search.rounds_without_gain + 1)
 
 
-async def compare(search: Search, session: Session, challengers: list[str]) -> bool:
-    """Set the challengers against the best prompt. Says whether the winner scored higher, not just as high."""
-    holder = search.best
-    field = list(dict.fromkeys([holder, *challengers]))
-    winner = await (race if session.settings.race else _on_all_rows)(search, session, field)
-    for each in search.get(field):
-        if each.id == winner or each.fate == "pending":
-            search.mark(each.id, fate="won" if each.id == winner else "lost")
+async def _compare_merged(search: Search, session: Session, merge: Merge) -> None:
+    alone = [each for each in search.shortlist if each not in merge.parts]
+    await compare(search, session, [merge.whole, *alone, *search.parents])
+    kept = search.best == merge.whole
+    with suppress(OutOfBudget):
+        if session.settings.prune and (pruned := await prune(search, session, merge)):
+            if kept:  # the winner less what did harm: the next round measures it, on new rows
+                search.mark(merge.whole, fate="combined")
+                search.mark(pruned.id, fate="won")
+                search.update(best=pruned.id)
+            else:
+                await compare(search, session, [pruned.id])
+                kept = search.best == pruned.id
+    for part in merge.parts:
+        search.mark(part, fate="combined" if kept else "lost")
+
+
+async def compare(search: Search, session: Session, challengers: list[str]) -> None:
+    """Set the challengers against the best prompt, on the same rows."""
+    field = search.get(list(dict.fromkeys([search.best, *challengers])))
+    ids, solved = [each.id for each in field], {row for each in field for row in each.solved_rows}
+    rows = search.block if session.settings.race else list(session.rows)
+    rows = [row for row in rows if row not in solved] or rows
+    if session.settings.race:
+        await session.measure([search.best], rows)
+        written_for = (row for each in field[1:] for row in each.hard_rows if row in session.rows and row not in solved)
+        winner = await race(search, session, ids, list(dict.fromkeys([*rows, *written_for])))
+    else:
+        await session.measure(ids, rows)
+        winner = max(field, key=lambda each: (session.mean(each.id, rows), -each.tokens)).id
+    for each in field:
+        run = [row for row in rows if row in search.scores.get(each.id, {})]
+        score, gain = session.mean(each.id, run), each.gain
+        if each.score is None and each.id != search.best:
+            parent = each.parents[0] if each.parents and not session.settings.race else search.best
+            gain = score - session.mean(parent if parent in ids else search.best, run)
+        fate = "won" if each.id == winner else "lost" if each.fate == "pending" else each.fate
+        search.mark(each.id, score=score, rows=len(run), gain=gain, fate=fate)
     search.update(best=winner)
-    return (search.candidates[winner].gain or 0) > 0
-
-
-async def _on_all_rows(search: Search, session: Session, field: list[str]) -> str:
-    rows = list(session.rows)
-    await session.measure(field, rows)
-    for each in search.get(field):
-        against = each.parents[0] if each.parents and each.parents[0] in field else field[0]
-        score = session.mean(each.id, rows)
-        gain = score - session.mean(against, rows) if each.score is None and each.id != against else each.gain
-        search.mark(each.id, score=score, rows=len(rows), gain=gain)
-    return max(search.get(field), key=lambda each: (each.score, -each.tokens)).id

@@ -20,7 +20,7 @@ def end_round(search: Search, session: Session) -> None:
     summary = RoundSummary(
         round=search.round,
         best=search.best,
-        score=search.candidates[search.best].score,
+        score=search.measured(search.best).score,
         usage=session.gateway.dispatcher.budget.spent,
     )
     search.update(

@@ -1,9 +1,7 @@
 """The selector picks the training rows that the author will learn from."""
 
-from itertools import islice
-
 from evoke.nodes import requests
-from evoke.nodes.failures import TRIES, times_tried
+from evoke.nodes.frugal.observing import observe
 from evoke.nodes.session import Session
 from evoke.state.search import Brief, Search
 
@@ -30,19 +28,20 @@ class NothingToLearn(Exception):
 async def selector(search: Search, session: Session) -> None:
     settings = session.settings
     lead = search.parents[0]
-    if settings.selection == "random":
-        rows = session.random("selection").sample(list(session.rows), min(settings.hard_rows, len(session.rows)))
-    elif settings.race:
+    if settings.race:
         rows = await _by_observation(search, session, lead)
+    elif settings.selection == "random":
+        rows = session.random("selection").sample(list(session.rows), min(settings.hard_rows, len(session.rows)))
     else:
         rows = await _by_rating(search, session, lead, list(session.rows))
     pinned = [row for each in search.decisions if each.round > search.round for row in each.decision.pin]
     rows = list(dict.fromkeys(pinned + rows))[: max(settings.hard_rows, len(pinned))]
     if not rows:
         raise NothingToLearn
-    # In a race each author call gets its own rows, so that the edits differ and can be combined.
+    # Edits that are to be raced or merged each get their own rows, so that they differ.
+    apart = settings.race or settings.combine
     share = -(-settings.hard_rows // settings.candidates)
-    calls = min(settings.candidates, -(-len(rows) // share)) if settings.race else settings.candidates
+    calls = min(settings.candidates, -(-len(rows) // share)) if apart else settings.candidates
     search.update(
         round=search.round + 1,
         proposed=[],
@@ -50,7 +49,7 @@ async def selector(search: Search, session: Session) -> None:
         briefs=[
             Brief(
                 parent=search.parents[call % len(search.parents)],
-                rows=tuple(rows[call::calls] if settings.race else rows),
+                rows=tuple(rows[call::calls] if apart else rows),
             )
             for call in range(calls)
         ],
@@ -80,47 +79,10 @@ async def _by_rating(search: Search, session: Session, parent: str, rows: list[i
 
 
 async def _by_observation(search: Search, session: Session, parent: str) -> list[int]:
-    """Rows that the parent is seen to fail (or to pass, for `easy`). Ratings settle only the last places."""
-    settings, tried = session.settings, times_tried(search)
-    shown = {each.row for prompt in search.candidates[parent].prompts.values() for each in prompt.demonstrations}
-
-    def is_wanted(score: float) -> bool:
-        return (score < 1) == (settings.selection == "hard")
-
-    def found() -> list[int]:
-        scores = search.scores.get(parent, {})
-        rows = [row for row, score in scores.items() if is_wanted(score) and row in session.rows and tried[row] < TRIES]
-        return sorted(rows, key=lambda row: (tried[row], scores[row]))
-
-    # Try first where earlier prompts went the same way, then where none has been.
-    latest = {row: score for scores in search.scores.values() for row, score in scores.items()}
-    leads = sorted((row for row in latest if is_wanted(latest[row]) and row in session.rows), key=tried.__getitem__)
-    fresh = (row for row in session.rows if row not in latest)
-    first = [row for row in leads if not tried[row]]
-    order = [
-        *first,
-        *islice(fresh, 16 * settings.hard_rows),
-        *leads[len(first) :],
-        *(row for row in latest if not is_wanted(latest[row])),
-    ]
-    untried = (
-        row
-        for row in order
-        if row in session.rows and row not in search.scores.get(parent, {}) and row not in shown and tried[row] < TRIES
-    )
-    allowance = int(min(K["probe"] * settings.hard_rows, session.rows_left / 4))
-    while (lacking := settings.hard_rows - sum(not tried[row] for row in found())) > 0 or not found():
-        size = min(max(2 * lacking, 8), allowance if found() else int(min(4 * settings.hard_rows, session.rows_left)))
-        if size <= 0 or not (batch := list(islice(untried, size))):
-            break
-        await session.measure([parent], batch)
-        allowance -= len(batch)
-    rows = found()
-    edge = K["edge"]
-    if len(rows) > settings.hard_rows:
-        low, high = max(0, settings.hard_rows - edge), settings.hard_rows + edge
-        rows[low:high] = await _by_rating(search, session, parent, rows[low:high])
+    """What the parent is seen to do decides. Ratings settle only the last place."""
+    rows, last = await observe(search, session, parent), session.settings.hard_rows
+    if session.settings.selection == "random":
+        return session.random("selection").sample(search.block, len(search.block))
+    if len(rows) > last:
+        rows[last - 1 : last + 1] = await _by_rating(search, session, parent, rows[last - 1 : last + 1])
     return rows
-
-
-from evoke.nodes.knobs import K

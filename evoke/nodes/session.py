@@ -41,7 +41,7 @@ class Session:
     @property
     def rows_left(self) -> float:
         """How many more times the search can afford to run a prompt on a row."""
-        return self.gateway.dispatcher.budget.calls_left / self.gateway.usual_row.calls
+        return self.gateway.dispatcher.budget.affords(self.gateway.usual_row)
 
     @property
     def test_rows(self) -> list[Row]:
@@ -91,6 +91,9 @@ class Session:
     async def measure(self, candidates: Iterable[str], rows: Sequence[int]) -> None:
         known = self.search.scores
         await self.outcomes([(each, row) for each in candidates for row in rows if row not in known.get(each, {})])
+
+    def unmeasured(self, candidates: Iterable[str], rows: Sequence[int]) -> int:
+        return sum(row not in self.search.scores.get(each, {}) for each in candidates for row in rows)
 
     def mean(self, candidate: str, rows: Iterable[int]) -> float:
         return fmean(self.search.scores[candidate][row] for row in rows)

@@ -8,7 +8,7 @@ from evoke.state.base import Message, Value, estimate_tokens
 MAIN = "main"
 """The prompt's name in a task that has only one."""
 
-Origin = Literal["start", "induced", "author", "demonstrations", "combined", "person"]
+Origin = Literal["start", "induced", "author", "demonstrations", "combined", "pruned", "person"]
 Fate = Literal["pending", "passed over", "rejected", "lost", "combined", "won"]
 """Passed over: its rating kept it from being measured. Rejected: by a person. Combined: it lives on in a merge."""
 
@@ -75,6 +75,11 @@ class Candidate(Value):
     @property
     def tokens(self) -> int:
         return estimate_tokens(as_text(self.prompts))
+
+    @property
+    def solved_rows(self) -> set[int]:
+        """Its demonstrations, on which it cannot be judged."""
+        return {shown.row for prompt in self.prompts.values() for shown in prompt.demonstrations}
 
     @property
     def instruction(self) -> str:

@@ -39,6 +39,8 @@ class _Fields(BaseModel):
     briefs: list[Brief] = []
     proposed: list[str] = []
     shortlist: list[str] = []
+    block: list[int] = []
+    """The training rows on which this round's candidates race."""
     rows_raced: int = 0
     rounds_without_gain: int = 0
     baseline_tested: int = 0
@@ -113,6 +115,12 @@ class Search(_Fields):
 
     def get(self, ids: list[str]) -> list[Candidate]:
         return [self.candidates[each] for each in ids]
+
+    def measured(self, key: str) -> Candidate:
+        """The candidate, or the merge that it was pruned from if it has not been measured yet."""
+        candidate = self.candidates[key]
+        waiting = candidate.origin == "pruned" and candidate.score is None
+        return self.candidates[candidate.parents[0]] if waiting else candidate
 
     def training_rows(self, split: Split) -> dict[int, Row]:
         """By id, less those that a person dropped, and with their corrections."""

@@ -17,6 +17,7 @@ PRESETS: dict[Preset, dict[str, Any]] = {
         "patience": None,
         "race": False,
         "combine": False,
+        "prune": False,
         "demonstrations": 0,
         "memory_tokens": 16_000,
     },
@@ -59,10 +60,11 @@ class Settings(Value):
     score_all: bool = Field(False, description="measure every candidate, whatever its rating")
     inductions: PositiveInt = Field(1, description="instructions to induce when there is no starting prompt")
     race: bool = Field(True, description="measure on blocks of rows and drop losers, not on every row")
-    combine: bool = Field(True, description="merge edits that won apart")
+    combine: bool = Field(True, description="merge a round's small edits and measure them as one")
+    prune: bool = Field(True, description="undo the parts of a merge that break rows")
     demonstrations: NonNegativeInt = Field(16, description="most training rows in a prompt; 0 turns them off")
     max_prompt_tokens: PositiveInt | None = Field(None, description="never try a prompt longer than this")
-    memory_tokens: PositiveInt = Field(800, description="most of its memory that a role is shown, newest first")
+    memory_tokens: PositiveInt = Field(400, description="most of its memory that a role is shown, newest first")
     role_prompts: dict[Literal["selector", "author", "reviewer", "induction"], str] = Field(
         {}, description="templates that replace the built-in ones"
     )

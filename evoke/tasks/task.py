@@ -89,7 +89,7 @@ class Task:
         reference = None
         if program is not None:
             program, reference = code.resolve(program)
-            programs.check(program)
+            programs.check_fit(program, found.info.inputs, output)
         spec = TaskSpec(
             data=found.info,
             description=description or "",

@@ -129,7 +129,7 @@ async def test_a_usual_cap_leaves_calls_concurrent_and_is_mostly_used(server, op
     meter, crowds = Meter(server, lambda limit, draw: thinking), Crowds()
     task = evoke.Task.from_rows(server.rows(500), instruction=SEED_PROMPT)
     result = await optimize(task, MINI, patience=None, callbacks=[crowds], **{limit: cap})
-    print('CROWD', limit, meter.spent, median(crowds.sizes))
+    print("CROWD", limit, meter.spent, median(crowds.sizes))
     assert 0.9 * cap <= meter.spent[limit] <= cap
     assert median(crowds.sizes) >= 4
     assert result.test.rows >= 40
