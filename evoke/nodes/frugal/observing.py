@@ -51,4 +51,4 @@ def _affordable(search: Search, session: Session) -> int:
     if not search.round:
         left += len(search.block)  # the baseline has paid for these
     size = (left - 2 * settings.candidates - 3 * settings.hard_rows) / 2
-    return int(min(LONGEST * settings.hard_rows + 1, size if search.round else max(size, left / 4, 1)))
+    return int(min(len(session.rows) + SMALLEST_BLOCK, max(size, 1 if search.round else left / 4, 1)))
