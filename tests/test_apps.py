@@ -272,7 +272,7 @@ async def test_a_judge_is_budgeted_and_journalled_and_heard_by_the_author(server
     run = await evoke.Run("run", store).acreate(task, "openai:test", **options)
 
     def script(call):
-        if call.role == "judge" and len(server.sent("judge")) == 5:
+        if call in server.sent("judge")[4:5]:
             run.pause()
         return f"Too curt.\nRating: {len(call.text) % 10 + 1}" if call.role == "judge" else None
 
@@ -418,3 +418,14 @@ async def test_the_graphs_input_chooses_no_server_key_or_code(given, cause, serv
     with pytest.raises(evoke.InputError, match=f"The input.*{cause}"):
         await embedded().ainvoke(given, THREAD)
     assert not server.calls
+
+
+@pytest.mark.parametrize("template", [None, 'Fill in {"queue": ...} for {the subject}: {body}'])
+async def test_an_export_lays_columns_out_as_they_were_measured(server, optimize, template):
+    rows = [{"the subject": "{Hi}", "body": row["text"], "label": row["label"]} for row in server.rows(30)]
+    task = evoke.Task.from_rows(rows, instruction=SEED_PROMPT, inputs=["the subject", "body"], template=template)
+    result = await optimize(task, rounds=1)
+    inputs = result.held_out[0].row.inputs
+    assert result.to_messages(inputs) in [call.body["messages"] for call in server.calls]
+    await (result.to_chat_prompt() | chat(server)).ainvoke({"the_subject": "{Hi}", "body": inputs["body"]})
+    assert server.calls[-1].body["messages"] == result.to_messages(inputs)

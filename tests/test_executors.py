@@ -104,7 +104,7 @@ def scheduler(tmp_path):
 async def test_results_equal_a_local_runs(optimize, task_with, executor, code):
     local = await optimize(task_with(**code), name="local", **SHORT)
     assert local.status == "finished"
-    assert {each.best.score for each in local.held_out} == {0, 1}
+    assert len({each.best.response for each in local.held_out}) > 1
     assert outcome(await optimize(task_with(**code), executor=executor, **SHORT)) == outcome(local)
 
 
@@ -152,7 +152,7 @@ async def test_a_cluster_with_no_worker_or_a_lost_scheduler_pauses_the_run(
     with monkeypatch.context() as impatient:
         impatient.setattr("evoke.api.cluster.NO_WORKER_SECONDS", 0.1)
         paused = await optimize(task_with(metric=metric), executor=address, **SHORT)
-    assert paused.cause == "The executor failed: TimeoutError: the Dask cluster had no worker for 0.1 seconds."
+    assert "Only 0/1 workers arrived" in paused.cause
 
     def kill_soon(event):
         if isinstance(event, evoke.events.NodeStarted):

@@ -8,9 +8,9 @@ import pytest
 
 import evoke
 from evoke.checkpoints import open_store
-from evoke.checkpoints.urls import without_password
 from evoke.cli import main
 from evoke.state.errors import Paused, StoreError
+from evoke.state.urls import without_password
 from tests.postgres import PASSWORD, Postgres
 from tests.test_store import SHORT, outcome, sql, tables
 

@@ -10,21 +10,14 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar
 
+from evoke.state.errors import Interrupted
+
 P = ParamSpec("P")
 T = TypeVar("T")
 _idle: list[asyncio.Runner] = []
 
 interrupted: contextvars.ContextVar[threading.Event] = contextvars.ContextVar("interrupted")
 """Set by the first Ctrl-C or SIGTERM during a sync call. Work that spends money pauses when it is."""
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM came, and the work has stopped cleanly. Raised so that the caller's program stops too."""
-
-    def __init__(self, result: Any) -> None:
-        name = getattr(result, "run", None)
-        super().__init__(*([f"The run is saved. To go on: evoke.Run({name!r}).resume()"] if name else []))
-        self.result = result
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:

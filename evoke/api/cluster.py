@@ -1,6 +1,7 @@
 """A Dask cluster as an executor."""
 
 import asyncio
+import pickle
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, Future
 from contextlib import asynccontextmanager
@@ -25,7 +26,11 @@ class _Cluster(Executor):
         return asyncio.run_coroutine_threadsafe(self._run(partial(fn, *args, **kwargs)), self._loop)
 
     async def _run(self, call: Callable[[], T]) -> T:
-        result: asyncio.Future[T] = asyncio.ensure_future(self._client.submit(call, pure=False))
+        from cloudpickle import dumps
+
+        # Unpacked inside the task: a worker that cannot import what Dask itself unpacks shuts down.
+        sent = self._client.submit(lambda packed: pickle.loads(packed)(), dumps(call), pure=False)
+        result: asyncio.Future[T] = asyncio.ensure_future(sent)
         try:
             while not (await asyncio.wait([result], timeout=POLL_SECONDS))[0]:
                 await self._client.wait_for_workers(1, timeout=NO_WORKER_SECONDS)

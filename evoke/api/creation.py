@@ -4,6 +4,7 @@ import re
 import uuid
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -55,7 +56,8 @@ def draft(task: Task, options: Mapping[str, Any]) -> Draft:
     check_prices(models, settings)
     split, notes = splits.split(task.rows, test_fraction=settings.test_fraction, seed=settings.seed, test=task.test)
     if settings.typos:
-        split = Split(**{side: [typos.attack(row, settings.seed) for row in rows] for side, rows in split})
+        attack = partial(typos.attack, seed=settings.seed, template=task.spec.data.template)
+        split = Split(**{side: list(map(attack, rows)) for side, rows in split})
     check_budget(task.spec, task.prompts, split, models, settings)
     identity = uuid.uuid4().hex
     record = RunRecord(

@@ -16,7 +16,6 @@ from evoke.models.dispatcher import Dispatcher
 from evoke.models.gateway import Objects, open_gateway
 from evoke.models.specs import ModelLike
 from evoke.state.base import Role, digest
-from evoke.state.data import Row
 from evoke.state.errors import InputError, Paused
 from evoke.state.events import Event
 from evoke.state.result import Evaluation, PromptScore, RowProblem
@@ -51,7 +50,7 @@ async def aevaluate(
         role: spec for role, spec in choose_models(task.spec, options).items() if role in ("student", "judge")
     }
     check_prices(models, settings)
-    rows: list[Row] = [typos.attack(row, settings.seed) for row in task.rows] if settings.typos else task.rows
+    rows = [typos.attack(row, settings.seed, task.spec.data.template) if settings.typos else row for row in task.rows]
     calls = len(rows) * len(field) * (1 + ("judge" in models))
     if settings.max_calls and calls > settings.max_calls:
         raise InputError(

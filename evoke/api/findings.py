@@ -82,7 +82,8 @@ def _explanation(record: RunRecord, search: Search) -> str:
             "The budget ran out before any held-out row was measured. Keep the original, or resume with a higher limit."
         )
     looks = test.earlier_looks
-    caution = f" These rows were looked at {looks} time{'s' * (looks > 1)} before, and each look makes a lucky result likelier."
+    times = f"{looks} time{'s' * (looks > 1)}"
+    caution = f" These rows were looked at {times} before, and each look makes a lucky result likelier."
     if search.best == START:
         said = f"Keep the original: no candidate beat it. It scores {test.baseline:.1%} on {test.rows} held-out rows."
         return said + caution * (looks > 0)

@@ -1,5 +1,7 @@
 """A run's result, and the ways to take its prompt away."""
 
+import re
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,10 @@ from evoke.state.result import Comparison, Findings
 
 if TYPE_CHECKING:
     from langchain_core.prompts import ChatPromptTemplate
+
+
+def _variable(column: str) -> str:
+    return re.sub(r"\W|^(?=\d)", "_", column)
 
 
 class Result(Findings):
@@ -35,18 +41,31 @@ class Result(Findings):
             )
         return chosen.instruction
 
-    def to_messages(self, text: str | None = None, prompt: str | None = None) -> list[Message]:
-        """OpenAI messages, ending with the input `text` if it is given."""
+    def to_messages(self, given: str | Mapping[str, str] | None = None, prompt: str | None = None) -> list[Message]:
+        """OpenAI messages, ending with the input if it is `given`: as text, or by column to be laid out as measured."""
+        from evoke.tasks.data.layout import render
+
         if "student" not in self.models:
             raise InputError("A program made its own messages from these prompts. Export the prompts as text.")
-        return self._prompt(prompt).messages + ([] if text is None else [{"role": "user", "content": text}])
+        if isinstance(given, Mapping):
+            if missing := [name for name in self.data.inputs if name not in given]:
+                raise InputError(f"The input lacks the column {missing[0]!r}.")
+            given = render({name: str(given[name]) for name in self.data.inputs}, self.data.template)
+        return self._prompt(prompt).messages + ([] if given is None else [{"role": "user", "content": given}])
 
     def to_chat_prompt(self, prompt: str | None = None) -> "ChatPromptTemplate":
-        """A template with the one variable `input`. Braces in the prompt stay text."""
+        """Its variable is `input`, or each column if they were laid out together. Other braces stay text."""
         from langchain_core.messages import convert_to_messages
         from langchain_core.prompts import ChatPromptTemplate
 
-        return ChatPromptTemplate([*convert_to_messages(self.to_messages(prompt=prompt)), ("human", "{input}")])
+        plain = len(self.data.inputs) == 1 and self.data.template is None
+        # Marks stand for the variables' braces until all others are doubled.
+        slots = {name: f"\0{'input' if plain else _variable(name)}\1" for name in self.data.inputs}
+        if len(set(slots.values())) < len(slots):
+            raise InputError("Two columns would give the same variable. Use to_messages, or rename one.")
+        *before, last = self.to_messages(slots, prompt)
+        layout = last["content"].translate(str.maketrans({"{": "{{", "}": "}}", "\0": "{", "\1": "}"}))
+        return ChatPromptTemplate([*convert_to_messages(before), ("human", layout)])
 
     def compare(self, other: "Result") -> Comparison:
         """The other run's best prompt against this one's, on the held-out rows that both measured. Costs nothing."""

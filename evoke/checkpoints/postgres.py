@@ -15,9 +15,9 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 
 from evoke.checkpoints.database import Conflict, Database, Statement
-from evoke.checkpoints.urls import without_password
 from evoke.state.base import digest
 from evoke.state.errors import InputError, StoreError
+from evoke.state.urls import without_password
 
 if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver

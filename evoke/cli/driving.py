@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from evoke import Result
-from evoke.api.blocking import Interrupted
 from evoke.cli.arguments import stored_run
 from evoke.cli.exits import DONE, WAITING, StoppedAtOnce
 from evoke.cli.options import Options
@@ -16,7 +15,7 @@ from evoke.cli.reviewing import Conversation
 from evoke.cli.terminal import Terminal
 from evoke.cli.views.ending import show_ending
 from evoke.cli.views.words import command
-from evoke.state.errors import InputError
+from evoke.state.errors import InputError, Interrupted
 from evoke.state.events import Notice
 
 PAUSING = "Pausing once the calls in flight are saved. Ctrl-C again stops at once."

@@ -22,6 +22,7 @@ class DataInfo(Value):
     target: str | None
     fingerprint: str
     """A hash of the rows as read: the same however the file was saved."""
+    template: str | None = None
 
 
 class Split(Value):

@@ -1,5 +1,7 @@
 """The errors that users see. Each message is one line that names the cause."""
 
+from typing import Any
+
 
 class EvokeError(Exception):
     """Anything that Evoke can explain."""
@@ -23,3 +25,12 @@ class Paused(EvokeError):
     def __init__(self, cause: str, traceback: str | None = None) -> None:
         super().__init__(cause)
         self.traceback = traceback
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM came, and the work has stopped cleanly. Raised so that the caller's program stops too."""
+
+    def __init__(self, result: Any) -> None:
+        name = getattr(result, "run", None)
+        super().__init__(*([f"The run is saved. To go on: evoke.Run({name!r}).resume()"] if name else []))
+        self.result = result

@@ -7,12 +7,11 @@ from typing import TypeVar
 
 from evoke.state.data import Row
 from evoke.tasks.data.layout import render
-from evoke.tasks.data.text import as_text, identity
+from evoke.tasks.data.text import identity
 
 T = TypeVar("T")
 WORDS_A_SENTENCE = 4
 LETTERS = re.compile(r"[^\W\d_]{3,}")
-WORD = re.compile(r"\w")
 SENTENCE_END = re.compile(r"""[.!?。！？؟।]["'”’)\]]{0,3}$""")
 ABBREVIATION = re.compile(r"\W?(mrs?|ms|dr|prof|st|vs|etc|inc|jr|(\w\.)*\w|\.\.)\.", re.IGNORECASE)
 KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
@@ -29,36 +28,9 @@ def add_typos(text: str, seed: int) -> str:
     return "".join(pieces)
 
 
-def attack(row: Row, seed: int, template: str | None = None) -> Row:
-    """The row with typos in its input values.
-
-    Without the row's `template`, a value is found by its text, so wording that repeats a whole value changes too.
-    """
+def attack(row: Row, seed: int, template: str | None) -> Row:
     inputs = {name: add_typos(value, seed) for name, value in row.inputs.items()}
-    template = as_text(template) or None
-    if render(row.inputs, template) == row.text:
-        text = render(inputs, template)
-    else:
-        changes = {value: inputs[name] for name, value in row.inputs.items() if value != inputs[name]}
-        text = _replace(row.text, changes)
-    return row.model_copy(update={"inputs": inputs, "text": text})
-
-
-def _replace(text: str, changes: dict[str, str]) -> str:
-    """Replaces longer values first, as whole words where they stand so, and nothing twice."""
-    spans = []
-    unclaimed = text
-    for value in sorted(changes, key=len, reverse=True):
-        found, at = [], 0
-        for before in unclaimed.split(value)[:-1]:
-            found.append((at + len(before), at := at + len(before) + len(value)))
-        whole = [(start, end) for start, end in found if not WORD.search(text[start - 1 : start] + text[end : end + 1])]
-        for start, end in whole or found:
-            spans.append((start, end, changes[value]))
-            unclaimed = unclaimed[:start] + "\0" * len(value) + unclaimed[end:]
-    for start, end, changed in sorted(spans, reverse=True):
-        text = text[:start] + changed + text[end:]
-    return text
+    return row.replace(inputs=inputs, text=render(inputs, template))
 
 
 def _sentences(pieces: list[str]) -> Iterator[list[int]]:

@@ -6,6 +6,7 @@ import pytest
 
 import evoke.demo
 from evoke.cli import progress
+from evoke.models.gateway import GREETING
 from tests.cli.scenes import BETTER, MODEL, OPTIMIZE, PROMPT, SMALL, finish, prompts_measured
 from tests.server import error
 
@@ -66,7 +67,7 @@ def test_a_dry_run_estimates_and_neither_calls_nor_stores(cli, server):
 def test_each_role_gets_its_own_model(cli, server):
     roles = ("selector", "author", "reviewer")
     cli(*OPTIMIZE, "--selection", "hard", *(f"--{role}-model=openai:the-{role}" for role in roles))
-    asked = {(call.role, call.body["model"]) for call in server.calls}
+    asked = {(call.role, call.body["model"]) for call in server.calls if call.text != GREETING}
     assert asked == {("student", "test"), *((role, f"the-{role}") for role in roles)}
 
 

@@ -112,7 +112,7 @@ def test_any_text_can_be_stored():
 
 def test_class_numbers_become_names():
     class Hub(list):
-        features = {"text": object(), "label": SimpleNamespace(names=["neg", "pos"])}  # noqa: RUF012
+        features = {"text": object(), "label": SimpleNamespace(names=["neg", "pos"])}
 
     dataset = load(Hub([{"text": "a", "label": 1}, {"text": "b", "label": -1}]), needs_answers=False)
     assert [row.answers for row in dataset.rows] == [("pos",), ()]

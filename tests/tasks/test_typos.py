@@ -39,17 +39,17 @@ def test_typos_depend_on_text_and_seed_alone():
 
 
 @pytest.mark.parametrize(
-    ("template", "given_again", "expected"),
+    ("template", "expected"),
     [
-        (None, False, "subject: {subject}\nbody: {body}"),
-        ("Subjects: {subject} / {body} / {subject}", False, "Subjects: {subject} / {body} / {subject}"),
-        ("主题{subject}正文{body}", False, "主题{subject}正文{body}"),
-        ("Read the subject {subject}: {body}", True, "Read the subject {subject}: {body}"),
+        (None, "subject: {subject}\nbody: {body}"),
+        ("Subjects: {subject} / {body} / {subject}", "Subjects: {subject} / {body} / {subject}"),
+        ("主题{subject}正文{body}", "主题{subject}正文{body}"),
+        ("Read the subject {subject}: {body}", "Read the subject {subject}: {body}"),
     ],
 )
-def test_only_values_are_attacked(template, given_again, expected):
+def test_only_values_are_attacked(template, expected):
     row = load([{"subject": "subject", "body": "Another subject", "label": "billing"}], template=template).rows[0]
-    attacked = attack(row, 3, template if given_again else None)
+    attacked = attack(row, 3, template)
     assert attacked.inputs == {name: add_typos(value, 3) for name, value in row.inputs.items()} != row.inputs
     assert attacked.text == expected.format(**attacked.inputs)
     assert (attacked.id, attacked.answers) == (row.id, row.answers)

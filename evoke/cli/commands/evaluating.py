@@ -1,7 +1,6 @@
 """Scoring prompts on a file, with no search."""
 
 import evoke
-from evoke.api.blocking import Interrupted
 from evoke.cli.arguments import GivenPrompt, models_and_settings, named_prompts, pick, read_task, stored_run, text_of
 from evoke.cli.driving import watched
 from evoke.cli.exits import DONE
@@ -11,7 +10,7 @@ from evoke.cli.terminal import Terminal
 from evoke.cli.views.evaluation import show_evaluation
 from evoke.cli.views.plan import describe_data
 from evoke.cli.views.words import excerpt
-from evoke.state.errors import InputError
+from evoke.state.errors import InputError, Interrupted
 
 FAILURES_SHOWN = 10
 
@@ -36,7 +35,7 @@ def evaluate(options: Options, terminal: Terminal) -> int:
     terminal.log.table([("data", describe_data(task.spec.data)), ("metric", task.spec.metric.title)])
     progress, measure = Progress(terminal.log), evoke.evaluate
     progress.expect("scoring", len(task.rows) * len(labels) * (1 + (task.spec.metric.name == "judge")))
-    given = models_and_settings(options) | pick(options, "store") | {"executor": options.get("cluster")}
+    given: Options = models_and_settings(options) | pick(options, "store") | {"executor": options.get("cluster")}
     try:
         with watched(progress):
             evaluation = measure(task, prompts=[prompt for _, prompt in field], on_event=progress, **given)

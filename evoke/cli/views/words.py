@@ -5,11 +5,11 @@ import re
 import shlex
 import subprocess
 
-from evoke.checkpoints.urls import without_password
 from evoke.cli.options import Options
 from evoke.state.result import Comparison, RunSummary
 from evoke.state.scores import Usage
 from evoke.state.settings import Settings
+from evoke.state.urls import without_password
 
 
 def counted(number: int, noun: str) -> str:

@@ -50,5 +50,5 @@ def _affordable(search: Search, session: Session) -> int:
     settings, left = session.settings, session.rows_left
     if not search.round:
         left += len(search.block)  # the baseline has paid for these
-    size = (left - 2 * settings.candidates - 3 * settings.hard_rows) / 2
-    return int(min(len(session.rows) + SMALLEST_BLOCK, max(size, 1 if search.round else left / 4, 1)))
+    size = max((left - 2 * settings.candidates - 3 * settings.hard_rows) / 2, left / 4, 1)
+    return int(min(size, max(len(session.rows), SMALLEST_BLOCK)))

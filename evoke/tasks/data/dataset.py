@@ -63,7 +63,13 @@ def load(
     _refuse_gaps([row.id for row in rows if not any(row.inputs.values())], "input", list(choice.inputs))
     if needs_answers:
         _refuse_gaps([row.id for row in rows if not row.answers], "answer", [choice.target or ""])
-    info = DataInfo(rows=len(rows), inputs=list(choice.inputs), target=choice.target, fingerprint=_fingerprint(rows))
+    info = DataInfo(
+        rows=len(rows),
+        inputs=list(choice.inputs),
+        target=choice.target,
+        fingerprint=_fingerprint(rows),
+        template=template,
+    )
     return Dataset(rows, info, chat.instruction if chat else None, table.notes + _conflicts(rows))
 
 
