@@ -19,7 +19,7 @@ import evoke
 from benchmarks.scaling import local_cluster
 from benchmarks.simulated_llm import SEED_PROMPT
 from evoke.cli import main
-from tests.test_store import SHORT, outcome
+from tests.runs.test_store import SHORT, outcome
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="kills with SIGKILL")
 

@@ -12,7 +12,7 @@ from evoke.cli import main
 from evoke.state.errors import Paused, StoreError
 from evoke.state.urls import without_password
 from tests.postgres import PASSWORD, Postgres
-from tests.test_store import SHORT, outcome, sql, tables
+from tests.runs.test_store import SHORT, outcome, sql, tables
 
 CUT = (
     "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity"
