@@ -1,6 +1,7 @@
 """The evaluator measures the shortlisted candidates, and picks the best prompt and the next parents."""
 
 from contextlib import suppress
+from statistics import fmean
 
 from evoke.models.budget import OutOfBudget
 from evoke.nodes.frugal.combining import Merge, combine
@@ -58,11 +59,11 @@ async def compare(search: Search, session: Session, challengers: list[str]) -> N
         await session.measure(ids, rows)
         winner = max(field, key=lambda each: (session.mean(each.id, rows), -each.tokens)).id
     for each in field:
-        run = [row for row in rows if row in search.scores.get(each.id, {})]
-        score, gain = session.mean(each.id, run), each.gain
+        scores, gain = search.scores[each.id], each.gain
         if each.score is None and each.id != search.best:
             parent = each.parents[0] if each.parents and not session.settings.race else search.best
-            gain = score - session.mean(parent if parent in ids else search.best, run)
+            shared = [row for row in rows if row in scores]
+            gain = session.mean(each.id, shared) - session.mean(parent if parent in ids else search.best, shared)
         fate = "won" if each.id == winner else "lost" if each.fate == "pending" else each.fate
-        search.mark(each.id, score=score, rows=len(run), gain=gain, fate=fate)
+        search.mark(each.id, score=fmean(scores.values()), rows=len(scores), gain=gain, fate=fate)
     search.update(best=winner)

@@ -17,7 +17,7 @@ _REFUSAL = re.compile(
     r"|(?:could|can) you (?:please )?(?:provide|clarify|share) (?:the|more)\b)"
 )
 _PLACEHOLDER = re.compile(
-    r"(?:(?:insert|put|write|your|the|a|new|updated|revised|improved|full|complete|whole|edited|current|instructions?"
+    r"(?:(?:insert|put|write|your|the|a|new|updated|revised|improved|full|complete|whole|entire|edited|current|instructions?"
     r"|prompt|text|goes|here|in|same|as|above|before|unchanged|todo|tbd|none|n|null|placeholder|sure|ok|okay) )*"
 )
 _ELISION = re.compile(r"[\[(](?:\.{3}|…)? ?(?:the )?rest of (?:the )?(?:\w+ )?(?:instruction|prompt)", re.I)

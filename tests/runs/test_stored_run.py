@@ -18,7 +18,7 @@ STORED = Path(__file__).with_name("stored")
 def expected(request, store):
     """What each run reported when it was stored. The store is made from an SQL dump."""
     Path(store).mkdir()
-    with closing(sqlite3.connect(Path(store, "evoke.db"))) as database:
+    with closing(sqlite3.connect(Path(store, "runs.sqlite"))) as database:
         database.executescript((STORED / f"format{request.param}.sql").read_text("utf-8"))
     return json.loads((STORED / f"format{request.param}.json").read_text("utf-8"))
 

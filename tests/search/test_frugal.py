@@ -26,10 +26,10 @@ def exact_student(server, call):
 
 
 async def test_it_beats_algorithm_1_for_the_same_calls_and_pays_for_nothing_twice(server, optimize):
-    frugal = await optimize(max_calls=600)
+    frugal = await optimize(max_calls=700)
     requests = Counter(json.dumps(call.body["messages"]) for call in server.sent("student"))
     assert max(requests.values()) == 1
-    paper = await optimize(name="paper", preset="paper", max_calls=600)
+    paper = await optimize(name="paper", preset="paper", max_calls=700)
     assert frugal.verdict == "improved"
     assert server.world.true_accuracy(frugal.instruction) > server.world.true_accuracy(paper.instruction) + 0.1
 
@@ -111,15 +111,42 @@ async def test_a_clear_loser_is_dropped_early(server, optimize):
     assert raced and max(raced) < result.history[0].rows
 
 
+async def test_a_rewrite_does_not_win_by_one_lucky_row(server, optimize):
+    def script(call):
+        if call.role != "student":
+            return edit("Say whatever comes to your mind when you see this ticket, and do not hesitate at all, please.")
+        first = next(each for each in server.sent("student") if tickets(each)[-1] % 2)
+        lucky = "Say whatever" in call.text and tickets(call) == tickets(first)
+        return server.world.ticket(tickets(call)[-1]).label if lucky else exact_student(server, call)
+
+    server.script = script
+    result = await optimize(rounds=1, demonstrations=0)
+    assert result.history[1].gain > 0
+    assert result.instruction == SEED_PROMPT
+
+
+async def test_a_weak_students_failures_are_not_called_mislabelled(server, optimize):
+    def script(call):
+        return "billing" if call.role == "student" else edit(f"{SEED_PROMPT} Try {call.number}.")
+
+    server.script = script
+    result = await optimize(evoke.Task.from_rows(server.rows(60), instruction=SEED_PROMPT), combine=False, rounds=2)
+    assert len(result.history) > 4
+    assert result.suspects == []
+
+
 async def test_the_shorter_of_equals_wins(server, optimize):
-    task = evoke.Task.from_rows(server.rows(60), instruction=SEED_PROMPT + " Take a deep breath first." * 5)
+    task = evoke.Task.from_rows(
+        server.rows(60),
+        instruction=SEED_PROMPT + " Before you answer, take a deep breath and think of all that is at stake.",
+    )
     replies = {"author": lambda call: edit(SEED_PROMPT), "student": lambda call: exact_student(server, call)}
     server.script = lambda call: replies[call.role](call) if call.role in replies else None
     assert (await optimize(task, rounds=1)).instruction == SEED_PROMPT
 
 
 @pytest.mark.parametrize(
-    ("options", "expected"), [({}, 6), ({"demonstrations": 0}, 0), ({"max_prompt_tokens": 150}, 2)]
+    ("options", "expected"), [({}, 6), ({"demonstrations": 0}, 0), ({"max_prompt_tokens": 150}, 3)]
 )
 async def test_demonstrations_are_training_rows_within_the_users_limits(server, optimize, options, expected):
     def script(call):

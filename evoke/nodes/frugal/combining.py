@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from evoke.nodes.admission import admit_derived, unfit
 from evoke.nodes.frugal.lessons import harmless
-from evoke.nodes.frugal.revisions import Revision, merged, pieces, revise, revisions
+from evoke.nodes.frugal.revisions import Revision, merged, revise, revisions, share_dropped
 from evoke.nodes.session import Session
 from evoke.state.base import estimate_tokens
 from evoke.state.candidate import Candidate
@@ -25,7 +25,7 @@ async def combine(search: Search, session: Session) -> Merge | None:
     parent = search.candidates[search.parents[0]]
     written = [each for each in search.get(search.shortlist) if each.origin == "author" and parent.id in each.parents]
     edits = {each.id: revisions(parent.prompts, each.prompts) for each in written}
-    small = [each for each in written if _is_small(edits[each.id], parent.prompts[each.edited].instruction)]
+    small = [each for each in written if _is_small(edits[each.id], parent)]
     parts = {each.id: edits[each.id] for each in small}
     proposed = merged(parts.values())
     if len(parts) < 2 or unfit(session, revise(parent.prompts, proposed)):
@@ -43,8 +43,7 @@ async def combine(search: Search, session: Session) -> Merge | None:
     return Merge(whole.id, parent, parts, taken) if whole else None
 
 
-def _is_small(edit: list[Revision], instruction: str) -> bool:
+def _is_small(edit: list[Revision], parent: Candidate) -> bool:
     """A rewrite is measured alone: two of them laid over each other make no sense."""
     added = estimate_tokens("".join(each.new for each in edit))
-    removed = sum(not each.new for each in edit)
-    return added <= SMALL_EDIT_TOKENS and removed <= len(pieces(instruction)) / 2
+    return added <= SMALL_EDIT_TOKENS and share_dropped(parent.prompts, edit) <= 0.5

@@ -1,11 +1,13 @@
 """Rows that resist every edit."""
 
 from collections import Counter
+from math import prod
 
 from evoke.state.search import Search
 
 TRIES = 3
 """A row that has been put before the author this often is left alone: its label may be wrong."""
+CHANCE = 0.05
 
 
 def times_tried(search: Search) -> Counter[int]:
@@ -17,10 +19,14 @@ def times_tried(search: Search) -> Counter[int]:
 
 
 def suspects(search: Search) -> list[int]:
-    """Rows that every prompt measured on them has failed, though one was written for them."""
-    measured: Counter[int] = Counter()
-    passed = set()
-    for scores in search.scores.values():
-        measured.update(scores.keys())
-        passed |= {row for row, score in scores.items() if score > 0}
-    return sorted(row for row in times_tried(search) if measured[row] >= TRIES and row not in passed)
+    """Rows that every prompt measured on them has failed, though one was written for them.
+
+    A weak student fails many rows every time, so the prompts must be too good for that to be chance.
+    """
+    found = []
+    for row in sorted(times_tried(search)):
+        measured = search.get([key for key, scores in search.scores.items() if row in scores])
+        failed = len(measured) >= TRIES and not any(search.scores[each.id][row] for each in measured)
+        if failed and prod(1 - (each.score or 0) for each in measured) < CHANCE:
+            found.append(row)
+    return found

@@ -3,6 +3,7 @@
 from math import hypot, log2
 
 from evoke.models.budget import OutOfBudget
+from evoke.nodes.frugal.revisions import revisions, share_dropped
 from evoke.nodes.session import Session
 from evoke.state.search import Search
 
@@ -50,7 +51,9 @@ def _merit(search: Search, challenger: str, holder: str, rows: list[int]) -> flo
         (search.scores[challenger][row] - search.scores[holder][row]) * (SHOWN_WEIGHT if row in new.hard_rows else 1)
         for row in rows
     )
-    return sum(gains) / len(rows) - DOUBLING * log2(new.tokens / old.tokens)
+    # To throw away what has worked so far takes more than a lucky row.
+    doubt = share_dropped(old.prompts, revisions(old.prompts, new.prompts)) * _error(search, challenger, holder, rows)
+    return sum(gains) / len(rows) - doubt - DOUBLING * log2(new.tokens / old.tokens)
 
 
 def _error(search: Search, one: str, other: str, rows: list[int]) -> float:

@@ -66,6 +66,12 @@ def _alike(old: str, new: str) -> bool:
     return SequenceMatcher(None, words(old), words(new)).ratio() >= REWORDING
 
 
+def share_dropped(parent: Prompts, edit: list[Revision]) -> float:
+    """Of the sentences of the prompts that the edit touches."""
+    sentences = sum(len(pieces(parent[name].instruction)) for name in {each.prompt for each in edit})
+    return sum(not each.new for each in edit) / max(1, sentences)
+
+
 def merged(edits: Iterable[list[Revision]]) -> list[Revision]:
     """Where two edits say the same or revise the same sentence, the earlier one stands."""
     taken: list[Revision] = []
