@@ -9,6 +9,7 @@ from benchmarks.search.with_evoke import run_evoke
 from benchmarks.search.with_gepa import DEFAULT, GRID, InProcess, run_gepa
 from benchmarks.search.worlds import ROLES, problem_of, served, world_of
 from benchmarks.simulated_llm import Simulator, World, text_of
+from evoke import InputError
 
 GEPA = {"gepa-default": DEFAULT} | GRID
 EVOKE: dict[str, dict[str, Any]] = {
@@ -37,7 +38,12 @@ def search(method: str, world: World, budget: int) -> Found:
         return Found(problem.start)
     if method in EVOKE:
         with served(world) as base_url:
-            return run_evoke(problem, budget, **ROLES, base_url=base_url, concurrency=32, **EVOKE[method])
+            try:
+                return run_evoke(problem, budget, **ROLES, base_url=base_url, concurrency=32, **EVOKE[method])
+            except InputError as error:
+                if "too small" not in str(error):
+                    raise
+                return Found(problem.start)  # the budget does not cover one round on every row
     simulator = Simulator(world)
     student, author = InProcess("student", simulator), InProcess("author", simulator)
     if method == "mipro":

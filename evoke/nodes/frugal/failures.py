@@ -1,13 +1,13 @@
 """Rows that resist every edit."""
 
 from collections import Counter
-from math import prod
 
 from evoke.state.search import Search
 
 TRIES = 3
 """A row that has been put before the author this often is left alone: its label may be wrong."""
-CHANCE = 0.05
+GOOD = 2 / 3
+"""The failures of a prompt that scores less say more about the prompt than about the labels."""
 
 
 def times_tried(search: Search) -> Counter[int]:
@@ -19,14 +19,11 @@ def times_tried(search: Search) -> Counter[int]:
 
 
 def suspects(search: Search) -> list[int]:
-    """Rows that every prompt measured on them has failed, though one was written for them.
-
-    A weak student fails many rows every time, so the prompts must be too good for that to be chance.
-    """
+    """Rows that every prompt measured on them has failed, though one was written for them."""
     found = []
     for row in sorted(times_tried(search)):
         measured = search.get([key for key, scores in search.scores.items() if row in scores])
         failed = len(measured) >= TRIES and not any(search.scores[each.id][row] for each in measured)
-        if failed and prod(1 - (each.score or 0) for each in measured) < CHANCE:
+        if failed and any((each.score or 0) >= GOOD for each in measured):
             found.append(row)
     return found
