@@ -75,7 +75,9 @@ def main(argv: list[str] | None = None) -> None:
 
     sub = command(run_simulated, simulated.METHODS, ["start", "gepa-*", "frugal", "paper"], seeds=10)
     sub.add_argument("--worlds", nargs="+", choices=WORLDS, default=["plain", "long-tail", "messy"])
-    sub.add_argument("--budgets", nargs="+", type=int, default=[150, 600, 750, 3000], help="search calls, over all roles")
+    sub.add_argument(
+        "--budgets", nargs="+", type=int, default=[150, 600, 750, 3000], help="search calls, over all roles"
+    )
 
     sub = command(run_noise, list(simulated.EVOKE), ["frugal"], seeds=200)
     sub.add_argument("--budget", type=int, default=750, help="search calls")

@@ -30,7 +30,7 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
             interrupted.set(asked)
             task = asyncio.create_task(function(*args, **kwargs))
             while not task.done() and not forced.is_set():
-                await asyncio.wait([task], timeout=0.05)
+                await asyncio.wait([task], timeout=0.25)
             task.cancel()
             return await task
 
@@ -72,7 +72,7 @@ def _run(work: Coroutine[Any, Any, T]) -> T:
 
 
 def _awaited(outcome: Future[T]) -> T:
-    while not wait([outcome], timeout=0.1).done:  # an endless wait cannot be interrupted on Windows
+    while not wait([outcome], timeout=0.25).done:  # an endless wait cannot be interrupted on Windows
         pass
     return outcome.result()
 

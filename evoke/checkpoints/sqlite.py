@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import aiosqlite
 from filelock import AsyncFileLock, Timeout
@@ -58,9 +58,9 @@ class SQLite(Database):
             raise StoreError(f"Cannot make the store {self.label}: {error.strerror}.") from error
 
     @asynccontextmanager
-    async def _connect(self) -> AsyncIterator[aiosqlite.Connection]:
+    async def _connect(self, isolation: Literal["IMMEDIATE"] | None = None) -> AsyncIterator[aiosqlite.Connection]:
         target = ":memory:" if self._absent else self._file
-        async with aiosqlite.connect(target, timeout=60, isolation_level="IMMEDIATE") as connection:
+        async with aiosqlite.connect(target, timeout=60, isolation_level=isolation) as connection:
             # Damaged text then fails where one run's data is parsed, not in a query over all runs.
             connection.text_factory = lambda raw: raw.decode(errors="surrogateescape")
             # With a write-ahead log this survives any crash of the process, without a disk flush for each reply.
@@ -84,6 +84,9 @@ class SQLite(Database):
     async def write(self, *statements: Statement, needs_lock: bool = False) -> None:
         async with self._turn:
             try:
+                if len(statements) == 1:  # most replies come alone, and each trip to the database's thread costs CPU
+                    await self._connection.execute_fetchall(*statements[0])
+                    return
                 await self._connection.execute_fetchall("BEGIN IMMEDIATE")
                 for sql, alike in groupby(statements, key=lambda statement: statement[0]):
                     rows = [parameters for _, parameters in alike]
@@ -119,7 +122,7 @@ class SQLite(Database):
     async def saver(self, serde: "SerializerProtocol") -> AsyncIterator["BaseCheckpointSaver[str]"]:
         from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
-        async with self._connect() as connection:
+        async with self._connect("IMMEDIATE") as connection:
             saver = AsyncSqliteSaver(connection, serde=serde)
             async with self.lock("setup", patience=60):
                 await saver.setup()

@@ -18,7 +18,7 @@ from evoke.state.errors import Paused
 from evoke.state.review import Decision, ReviewRequest
 
 Decide = Callable[[ReviewRequest], Awaitable[Decision | None]]
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.25
 ON_REQUEST = "Paused on request."
 
 

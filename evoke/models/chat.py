@@ -9,7 +9,8 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
 
 from evoke.models import faults
-from evoke.models.clients import Client, keys_of
+from evoke.models.clients import Client
+from evoke.models.direct import keys_of
 from evoke.models.dispatcher import Job
 from evoke.models.line import Line, Unanswered
 from evoke.models.specs import priced

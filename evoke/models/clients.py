@@ -7,19 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import openai
-from langchain_core.callbacks import AsyncCallbackManagerForLLMRun
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import BaseMessage
-from langchain_core.outputs import ChatResult
-from langchain_openai import AzureChatOpenAI, ChatOpenAI
-from langchain_openai.chat_models.base import BaseChatOpenAI
-from pydantic import SecretStr
 
-from evoke.models.faults import hide
+from evoke.models.direct import DirectAzure, DirectOpenAI
 from evoke.models.specs import reply_room
 from evoke.state.errors import ModelError
 from evoke.state.settings import Settings, StoredModel
-from evoke.tasks.failure import Failure
 
 DEFAULT_CONTEXT = 8192
 LOCAL_REPLY_TOKENS, LOCAL_RATING_TOKENS = 320, 24
@@ -28,48 +21,6 @@ OPENAI_URL = "https://api.openai.com/v1"
 AZURE_API_VERSION = "2025-04-01-preview"
 CONNECT_SECONDS = 20
 LIMIT_NAMES = ("max_completion_tokens", "max_tokens")
-
-
-def keys_of(chat: BaseChatModel) -> list[str]:
-    return [value.get_secret_value() for value in vars(chat).values() if isinstance(value, SecretStr)]
-
-
-class _Direct(BaseChatOpenAI):
-    """Posts the payload as it is. The SDK's typed walk over each request and reply costs more than all else."""
-
-    async def _agenerate(
-        self,
-        messages: list[BaseMessage],
-        stop: list[str] | None = None,
-        run_manager: AsyncCallbackManagerForLLMRun | None = None,
-        **kwargs: Any,
-    ) -> ChatResult:
-        try:
-            if self.use_responses_api:
-                kwargs.pop("seed", None)
-                return await super()._agenerate(messages, stop, run_manager, **kwargs)
-            # Merged afterwards, because LangChain would rename max_tokens, the only name that some servers obey.
-            payload = self._get_request_payload(messages, stop=stop) | kwargs
-            body = await self.root_async_client.post("/chat/completions", body=payload, cast_to=object)
-            if not isinstance(body, dict):
-                raise ValueError("the reply is not a chat completion")
-            return self._create_chat_result(body)
-        except openai.APIConnectionError as error:
-            # Over aiohttp, the SDK calls even a refused connection a timeout. What it wraps says what happened.
-            failure = Failure(f"{self.root_async_client.base_url} ({error.__cause__})", kinds=("ConnectionError",))
-        except Exception as error:
-            failure = Failure.of(error)
-        # Callbacks and tracers are handed this error, and a server may have put the key in it.
-        failure.args, failure.traceback = (hide(str(failure), keys_of(self)),), ""
-        raise failure
-
-
-class _OpenAI(_Direct, ChatOpenAI):
-    pass
-
-
-class _Azure(_Direct, AzureChatOpenAI):
-    pass
 
 
 @dataclass
@@ -142,9 +93,9 @@ async def connect(
     }
     if provider == "azure":
         version = os.environ.get("OPENAI_API_VERSION", AZURE_API_VERSION)
-        chat: BaseChatModel = _Azure(azure_endpoint=url, azure_deployment=name, api_version=version, **common)
+        chat: BaseChatModel = DirectAzure(azure_endpoint=url, azure_deployment=name, api_version=version, **common)
         return Client(spec, chat, context, reply_tokens, slots)
     if url == OPENAI_URL:
-        return Client(spec, _OpenAI(base_url=url, **common), context, reply_tokens, slots)
-    chat = _OpenAI(base_url=url, use_responses_api=False, **common)
+        return Client(spec, DirectOpenAI(base_url=url, **common), context, reply_tokens, slots)
+    chat = DirectOpenAI(base_url=url, use_responses_api=False, **common)
     return Client(spec, chat, context, reply_tokens, slots, rating_tokens, LIMIT_NAMES[::-1], keyless=not key)
