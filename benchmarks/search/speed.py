@@ -1,5 +1,6 @@
 """Wall time and client CPU over HTTP, on the simulator. Only ratios from one run on a quiet machine mean much."""
 
+import gc
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,6 +46,7 @@ def timed(search: Callable[[Problem, str, int, int], int], latency: float, budge
     with served(world) as base_url:
         search(replace(problem, test=problem.test[:20]), base_url, 100, concurrency)  # so that no import is timed
     with served(world, latency) as base_url:
+        gc.collect()  # or one run pays for the garbage of those before it
         wall, cpu = time.perf_counter(), time.process_time()
         calls = search(problem, base_url, budget, concurrency)
         return Timing(calls, time.perf_counter() - wall, 1000 * (time.process_time() - cpu) / calls)
