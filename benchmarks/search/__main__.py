@@ -1,11 +1,11 @@
-"""python -m benchmarks.search simulated | noise | real | speed"""
+"""python -m benchmarks.search simulated | noise | real | speed | size"""
 
 from argparse import ArgumentDefaultsHelpFormatter, ArgumentParser, Namespace
 from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
-from benchmarks.search import datasets, real, simulated, speed, summary
+from benchmarks.search import datasets, real, simulated, size, speed, summary
 from benchmarks.search.results import Key, collect, matches, table
 from benchmarks.simulated_llm import WORLDS
 
@@ -53,6 +53,11 @@ def run_speed(args: Namespace) -> str:
     return speed.compare(args.methods, args.latency, args.gepa_budget, args.budget)
 
 
+def run_size(args: Namespace) -> str:
+    """Memory for a large file, and stored size for a long run."""
+    return size.compare()
+
+
 def seeds(args: Namespace) -> range:
     return range(args.first_seed, args.first_seed + args.seeds)
 
@@ -93,6 +98,8 @@ def main(argv: list[str] | None = None) -> None:
     sub.add_argument("--latency", type=float, default=0.2, help="seconds a reply")
     sub.add_argument("--budget", type=int, default=750, help="Evoke's search calls")
     sub.add_argument("--gepa-budget", type=int, default=3000, help="GEPA's search calls")
+
+    command(run_size, ["frugal"], ["frugal"])
 
     args = parser.parse_args(argv)
     for pattern in [*args.methods, *getattr(args, "redo", [])]:
