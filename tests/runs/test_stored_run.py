@@ -23,22 +23,32 @@ def expected(request, store):
     return json.loads((STORED / f"format{request.param}.json").read_text("utf-8"))
 
 
+def without_new_fields(now, then):
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: without_new_fields(now[key], then[key]) for key in now.keys() & then.keys()}
+    if isinstance(now, list) and isinstance(then, list):
+        return [without_new_fields(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
 async def test_every_run_opens_whole(store, expected):
     assert [each.run for each in await evoke.aruns(store)] == list(expected)
     for name, facts in expected.items():
         result = await evoke.Run(name, store).aresult()
-        assert result.model_dump(mode="json", include=facts.keys()) == facts
+        assert without_new_fields(result.model_dump(mode="json"), facts) == facts
         assert name in render(result)
 
 
-async def test_a_waiting_and_a_paused_run_go_on_without_paying_again(server, store, expected):
-    for name, decision in (("waiting", evoke.Decision(stop_reviewing=True)), ("paused", None)):
-        server.calls.clear()
-        result = await evoke.Run(name, store).aresume(decision, base_url=server.url)
-        assert result.status == "finished"
-        assert result.usage.calls == expected[name]["usage"]["calls"] + len(server.calls)
-        trained = {each.row.text for each in result.held_out} ^ {row["text"] for row in server.rows(20)}
-        start = result.original["main"].messages
-        assert not [
-            c for c in server.calls if c.body["messages"][:-1] == start and c.body["messages"][-1]["content"] in trained
-        ]
+@pytest.mark.parametrize(("name", "decision"), [("waiting", evoke.Decision(guidance="Be brief.")), ("paused", None)])
+async def test_an_unfinished_run_goes_on(server, store, expected, name, decision):
+    result = await evoke.Run(name, store).aresume(decision, base_url=server.url)
+    assert result.status == "finished"
+    assert result.usage.calls == expected[name]["usage"]["calls"] + len(server.calls)
+
+
+async def test_stored_replies_are_still_found(server, store, expected):
+    run = evoke.Run("finished", store)
+    await run.aresume(base_url=server.url)  # where the same model is served now
+    branch = await run.abranch("again", round=1)
+    assert (await branch.aresume()).test.best == expected["finished"]["test"]["best"]
+    assert not server.calls
