@@ -7,6 +7,7 @@ from typing import Any
 
 from evoke.api.creation import check_name, check_settings
 from evoke.api.options import check_prices, choose_models, settings_in
+from evoke.api.planning import check_budget
 from evoke.checkpoints.store import Store
 from evoke.nodes.memory import reason_to_stop
 from evoke.state.data import TaskSpec
@@ -89,7 +90,16 @@ async def branch(
     settings = check_settings(parent.settings.changed(changes))
     task = await _changed_task(store, parent, options)
     models = choose_models(task, options, parent.models)
+    for role, before in parent.models.items():  # its replies are kept under the address where it was first served
+        if (
+            role in models
+            and not before.is_object
+            and (models[role].name, models[role].base_url) == (before.name, before.base_url)
+        ):
+            models[role] = models[role].replace(identity=before.identity)
     check_prices(models, settings)
+    if at_review and parent.settings.review_at == "selector":  # that review opens its round
+        at_review, round = False, round and round - 1
     steps = _up_to(await store.steps(parent), round, at_review)
     search, node = Search.replay(steps), steps[-1].node
     record = parent.replace(
@@ -113,6 +123,10 @@ async def branch(
             raise InputError("At a review, add your prompt in the decision.")
         search.update(parents=[_add_own(search, task, instruction)])
         node = "setup"
+    if node in ROUND_ENDS and settings.rounds and search.round >= settings.rounds:
+        raise InputError(f"The branch starts after round {search.round}, and would end there: give a higher --rounds.")
+    start = search.candidates[START].prompts if search.candidates else {}
+    check_budget(task, start, await store.split(parent), models, settings)
     await store.create(record, [*steps, _reopen(search, node, settings)], parent)
 
 

@@ -16,7 +16,7 @@ STOPS: dict[Stop, str] = {
     "budget": "The search ended at its limit. Resume with a higher total to carry it on.",
     "rounds": "",
     "no gain": "The search ended because its last rounds gained nothing.",
-    "no failures": "The search ended because no training row was left to learn from.",
+    "no failures": "The search ended because every training row was either right or had been tried three times.",
     "person": "The search was ended at a review.",
 }
 PROBLEMS = {
@@ -49,7 +49,7 @@ async def read_result(store: Store, record: RunRecord) -> Result:
         metric=record.task.metric.title,
         models=record.models,
         settings=record.settings,
-        explanation=_explanation(record, search),
+        explanation=_explanation(record, search, len(split.test)),
         notes=[*record.notes, *filter(None, _notes(search, problems))],
         stopped=search.stop,
         cause=record.cause,
@@ -72,7 +72,7 @@ async def read_result(store: Store, record: RunRecord) -> Result:
     )
 
 
-def _explanation(record: RunRecord, search: Search) -> str:
+def _explanation(record: RunRecord, search: Search, held_out: int) -> str:
     if record.status != "finished":
         state = {"awaiting_review": "is waiting for a review"}.get(record.status, f"is {record.status}")
         return f"The run {state}, so there is no verdict yet. {record.cause or ''}".strip()
@@ -85,16 +85,21 @@ def _explanation(record: RunRecord, search: Search) -> str:
     times = f"{looks} time{'s' * (looks > 1)}"
     caution = f" These rows were looked at {times} before, and each look makes a lucky result likelier."
     if search.best == START:
-        said = f"Keep the original: no candidate beat it. It scores {test.baseline:.1%} on {test.rows} held-out rows."
+        measured = "beat it" if any(each.gain is not None for each in search.candidates.values()) else "was measured"
+        said = (
+            f"Keep the original: no candidate {measured}. It scores {test.baseline:.1%} on {test.rows} held-out rows."
+        )
         return said + caution * (looks > 0)
     low, high = (100 * end for end in test.interval)
     measured = (
         f"On {test.rows} held-out rows the original scored {test.baseline:.1%} and the new prompt {test.best:.1%}: "
         f"{100 * (test.best - test.baseline):+.1f} points (95% interval {low:+.1f} to {high:+.1f})."
     )
-    settle = "They scored the same, so more rows are unlikely to part them."
+    settle = "They scored the same, so these rows give no reason to switch."
     if test.rows_to_settle:
         settle = f"About {test.rows_to_settle:,} more held-out rows would settle a difference of this size."
+        if spare := held_out - test.rows:
+            settle += f" Your data has {spare:,} more, which a resume with a higher limit or --test-rows measures."
     said = {
         "improved": f"The new prompt is better. {measured}",
         "worse": f"Keep the original: the new prompt is worse. {measured}",
@@ -109,6 +114,7 @@ def _notes(search: Search, problems: list[RowProblem]) -> Iterator[str]:
     if search.discards and not any(each.origin == "author" for each in search.candidates.values()):
         reasons = ", ".join(f"{count} {reason}" for reason, count in Counter(search.discards).most_common(3))
         advice = "a higher --max-role-tokens or " * ("truncated" in search.discards)
+        advice += "a higher --max-prompt-tokens or " * ("too long" in search.discards)
         yield f"The author wrote no usable candidate in any round ({reasons}). Try {advice}a stronger --author-model."
     yield from problem_notes(problems)
 

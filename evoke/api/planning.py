@@ -6,13 +6,14 @@ from statistics import fmean
 
 from evoke.models.specs import called_late, priced, reply_room
 from evoke.nodes.allowance import VERDICT_SHARE, verdict_rows
+from evoke.nodes.frugal.failures import TRIES
 from evoke.state.base import Role, estimate_tokens
 from evoke.state.candidate import Prompts, as_text
 from evoke.state.data import Split, TaskSpec
 from evoke.state.errors import InputError
 from evoke.state.result import Estimate
 from evoke.state.scores import Usage
-from evoke.state.settings import Settings, StoredModel
+from evoke.state.settings import DEFAULT_MAX_CALLS, Settings, StoredModel
 
 # Typical sizes, for the estimate alone.
 RACE_ROUND_ROWS, SMALLEST_RACE_ROWS, RACE_ROUNDS = 130, 32, 12
@@ -28,7 +29,7 @@ def plan(
     notes: list[str],
 ) -> Estimate:
     costs = _Costs(task, prompts, split, models, settings)
-    rounds = settings.rounds or RACE_ROUNDS
+    rounds = settings.rounds or min(RACE_ROUNDS, math.ceil(TRIES * len(split.train) / settings.hard_rows))
     test_rows = verdict_rows(settings, len(split.test), costs.row.calls)
     for _, cap, amount in _against_caps(_times(costs.row, 2), settings.replace(max_calls=None)):
         test_rows = min(test_rows, int(cap * VERDICT_SHARE / amount))
@@ -39,6 +40,7 @@ def plan(
         metric=task.metric.title,
         train_rows=len(split.train),
         test_rows=test_rows,
+        spare_rows=len(split.test) - test_rows,
         settings=settings,
         estimate=_times(total, share),
         notes=notes,
@@ -59,8 +61,10 @@ def check_budget(
                 f"{math.ceil(1000 * (usual.cost or 0)) / 1000:g}" if name == "cost" else f"{getattr(usual, name):,}"
             )
             room = " That includes room for two longest replies (--max-reply-tokens, --max-role-tokens)."
+            default = " (the default)" * (name == "calls" and cap == DEFAULT_MAX_CALLS[settings.preset])
+            round = "a full round" if settings.race else f"a round on all {len(split.train):,} training rows"
             raise InputError(
-                f"--max-{name} {cap:g} is too small: one round and a verdict need about {needed}."
+                f"--max-{name} {cap:g}{default} is too small: {round} and a verdict need about {needed}."
                 + room * (name != "calls")
             )
 

@@ -73,7 +73,7 @@ class Progress:
                 in_round = event.round > 0 and event.node != "verdict"
                 self._step = f"round {event.round}, " * in_round + f"{event.node}: {DOING[event.node]}"
             case events.RoundFinished(summary=summary) if summary.round or summary.score is not None:
-                score = "" if summary.score is None else f", {summary.score:.1%} on training rows"
+                score = "" if summary.score is None else f", {summary.score:.1%} on {summary.rows:,} training rows"
                 self._best = f"{summary.best}{score}"
                 self._say(f"round {summary.round}: best {self._best}; {spending(summary.usage)}")
             case events.Waiting():

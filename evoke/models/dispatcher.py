@@ -17,7 +17,7 @@ from evoke.state.events import Answered, Event
 from evoke.state.scores import Reply, Usage
 from evoke.state.settings import Settings
 
-KNOWN_AFTER, HEADROOM, LOWEST_LIMIT = 16, 3, 256
+KNOWN_AFTER, HEADROOM, LOWEST_LIMIT = 4, 3, 256
 """After so many replies in a role, a first try is limited to so many times the longest, or to so many tokens."""
 
 
@@ -72,11 +72,11 @@ class Dispatcher:
     async def run(self, jobs: Sequence[Job]) -> list[Reply]:
         """Room for the longest possible reply would leave few calls in flight under a cap, so most try with less."""
         if any(job.limited for job in jobs):
-            await self._run([self._first_try(job) for job in jobs])
+            await self._run([self.first_try(job) for job in jobs])
         await self._run(jobs)
         return [self.journal.entries[job.key].reply for job in jobs]
 
-    def _first_try(self, job: Job) -> Job:
+    def first_try(self, job: Job) -> Job:
         if not job.limited or self._replies[job.role] < KNOWN_AFTER:
             return job
         job = job.limited(max(LOWEST_LIMIT, HEADROOM * self._longest[job.role]))

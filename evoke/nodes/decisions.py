@@ -1,5 +1,7 @@
 """Checking a person's decision, and carrying it out."""
 
+from difflib import get_close_matches
+
 from evoke.nodes.admission import flaw
 from evoke.nodes.session import Session
 from evoke.state.candidate import Prompt, Prompts
@@ -33,6 +35,12 @@ def check(decision: Decision, request: ReviewRequest, session: Session) -> None:
         raise InputError(f"At least {FEWEST_ROWS} training rows have to remain.")
     if not all(answer.strip() for answer in decision.correct.values()):
         raise InputError("A corrected answer cannot be empty.")
+    for answer in sorted(set(decision.correct.values()) - set(session.labels)):
+        labels = {label.casefold(): label for label in session.labels}
+        if meant := get_close_matches(answer.casefold(), labels, n=1, cutoff=0.8):
+            raise InputError(f"No training row has the label {answer!r}. Did you mean {labels[meant[0]]!r}?")
+    if decision.finish and (decision.keep or decision.edit or decision.add):
+        raise InputError("Finishing measures no more candidates. Decide on these first, and finish at the next review.")
     for _, _, prompts in _own_prompts(decision, session.search):
         if reason := flaw(session, prompts):
             raise InputError(f"That prompt cannot be used: {reason}.")

@@ -21,6 +21,7 @@ def end_round(search: Search, session: Session) -> None:
         round=search.round,
         best=search.best,
         score=search.measured(search.best).score,
+        rows=search.measured(search.best).rows,
         usage=session.gateway.dispatcher.budget.spent,
     )
     search.update(

@@ -57,7 +57,9 @@ class Session:
         dispatcher, best = self.gateway.dispatcher, self.search.candidates.get(self.search.best)
         dispatcher.brake.check()
         dispatcher.begin_step(self.search.steps)
-        most = self.gateway.student_job(best.prompts, self.split.train[0]).most if best else Usage()
+        most = (
+            dispatcher.first_try(self.gateway.student_job(best.prompts, self.split.train[0])).most if best else Usage()
+        )
         runs = 2 * len(self.test_rows) - min(len(self.test_rows), self.search.baseline_tested)
         dispatcher.budget.held = held_for_verdict(self.settings, runs, self.gateway.usual_row, most)
 

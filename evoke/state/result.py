@@ -41,6 +41,8 @@ class RoundSummary(Value):
     best: str
     score: float | None
     """The best prompt's training score. The search chose it for that score, so it flatters."""
+    rows: int = 0
+    """That the score was measured on."""
     usage: Usage
     """Spent up to the end of this round."""
 
@@ -96,7 +98,7 @@ class Findings(RunSummary):
     """Those awaiting review."""
     usage_by_role: dict[Role, Usage]
     suspects: list[Row]
-    """Training rows that every prompt failed, even one written for them. They may be mislabelled."""
+    """Training rows that every prompt failed, even those written for them. They may be mislabelled, or only hard."""
     problems: list[RowProblem]
     history: list[Candidate]
     """Every candidate, in the order written."""
@@ -115,6 +117,8 @@ class Estimate(Value):
     train_rows: int
     test_rows: int
     """Those that the verdict will measure."""
+    spare_rows: int
+    """Held-out rows that the limits leave unmeasured."""
     settings: Settings
     estimate: Usage
     notes: list[str]

@@ -98,7 +98,7 @@ def test_an_editor_that_fails_changes_nothing(cli, person):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_live_view_shows_the_node_the_best_score_and_the_spend_against_its_cap(person, server, encoding):
-    usual, wanted = server.script, ("round 1, author", "best so far: c0, 0.0% on training rows", " of $2.00")
+    usual, wanted = server.script, ("round 1, author", "best so far: c0, 0.0% on 18 training rows", " of $2.00")
     seen = []
 
     async def script(call):

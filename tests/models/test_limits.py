@@ -176,3 +176,10 @@ async def test_a_budget_too_small_is_refused_and_the_one_named_is_enough(server,
     needed = json.loads(str(raised.value).split("about ")[1].split()[0].rstrip(".").replace(",", ""))
     result = await optimize(model=MINI, preset=preset, rounds=1, **{name: needed})
     assert result.rounds == 1 and result.test.rows >= 3
+
+
+async def test_a_small_money_cap_goes_on_the_search_and_not_on_room_for_replies(server, optimize):
+    task = evoke.Task.from_rows(server.rows(500), instruction=SEED_PROMPT)
+    result = await optimize(task, price=(1, 4), max_cost=0.15)
+    assert result.rounds >= 2
+    assert 0.13 < result.usage.cost <= 0.15

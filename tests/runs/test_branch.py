@@ -68,7 +68,9 @@ async def test_a_branch_outlives_its_parent(parent, store):
 async def test_a_branch_that_cannot_be_made_leaves_nothing(parent, store):
     for name, options, cause in [
         ("b", {"round": 9}, "no finished round 9"),
-        ("run", {}, "exists"),
+        ("run", {"rounds": 3}, "exists"),
+        ("b", {}, "higher --rounds"),
+        ("b", {"preset": "paper", "rounds": 3, "max_calls": 100}, "too small"),
         ("b", {"typos": True}, "rows"),
     ]:
         with pytest.raises(evoke.InputError, match=cause):

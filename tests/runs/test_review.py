@@ -41,7 +41,13 @@ async def test_a_bad_or_stale_decision_is_refused_and_the_run_stays_answerable(o
     first, run = await optimize(review=True, rounds=2), evoke.Run("run", store)
     second = await run.aresume(Decision(request=first.review.id))
     stale = Decision(request=first.review.id)
-    for bad in (stale, Decision(keep=["c1"]), Decision(add=[" "]), Decision(pin=[1])):
+    for bad in (
+        stale,
+        Decision(keep=["c1"]),
+        Decision(add=[" "]),
+        Decision(pin=[1]),
+        Decision(add=["Mine."], finish=True),
+    ):
         with pytest.raises(evoke.InputError):
             await run.aresume(bad)
         assert (await run.aresult()).review == second.review
@@ -64,9 +70,18 @@ async def test_rows_are_pinned_dropped_and_corrected(server, optimize, store, pr
     run = evoke.Run("run", store)
     await optimize(review_at="selector", rounds=2, preset=preset)
     dropped, corrected, *_, pinned = (await run.aresume(Decision())).review.rows
+    with pytest.raises(evoke.InputError, match="Did you mean 'refund'"):
+        await run.aresume(Decision(correct={corrected.id: "Refnd"}))
     server.calls.clear()
     await run.aresume(Decision(pin=[pinned.id, corrected.id], drop=[dropped.id], correct={corrected.id: "refund"}))
     shown = "".join(call.text for call in server.sent("author"))
     assert pinned.input in shown
     assert f"{corrected.input}\nCorrect answer: refund" in shown
     assert not any(dropped.input in call.body["messages"][-1]["content"] for call in server.calls)
+
+
+async def test_a_branch_at_a_review_of_rows_undoes_its_decision(optimize, store):
+    run, waiting = evoke.Run("run", store), await optimize(review_at="selector", rounds=1)
+    await run.aresume(Decision(drop=[waiting.review.rows[0].id]))
+    again = await (await run.abranch("again", 1, at_review=True)).aresume()
+    assert (again.review.rows, again.decisions) == (waiting.review.rows, [])

@@ -49,6 +49,6 @@ async def test_an_unfinished_run_goes_on(server, store, expected, name, decision
 async def test_stored_replies_are_still_found(server, store, expected):
     run = evoke.Run("finished", store)
     await run.aresume(base_url=server.url)  # where the same model is served now
-    branch = await run.abranch("again", round=1)
+    branch = await run.abranch("again", round=1, at_review=True, review=False)
     assert (await branch.aresume()).test.best == expected["finished"]["test"]["best"]
     assert not server.calls

@@ -23,7 +23,7 @@ def show_ending(screen: Screen, result: Result, options: Options, *, seen_review
     if not waiting:
         _show_prompts(screen, result, with_original=options["command"] == "demo")
         if result.suspects:
-            screen.heading("Every prompt failed these training rows, so they may be mislabelled")
+            screen.heading("Every prompt failed these training rows, which may be mislabelled or only hard")
             show_rows(screen, [as_shown(row) for row in result.suspects], SUSPECTS_SHOWN)
     if result.traceback:
         screen.say()

@@ -11,11 +11,15 @@ from evoke.state.settings import DEFAULT_MAX_CALLS, LIMITS, Settings
 
 def show_plan(screen: Screen, plan: Estimate, run: str | None = None, spent: Usage | None = None) -> None:
     price = " (no known price: --price gives one)" * (plan.estimate.cost is None)
+    spare = f", {plan.spare_rows:,} more if the limits allow" * bool(plan.spare_rows)
     rows = [
         ("run", run),
         ("data", describe_data(plan.data)),
         ("metric", plan.metric),
-        ("split", f"{counted(plan.train_rows, 'row')} to search on, {plan.test_rows:,} held out for the verdict"),
+        (
+            "split",
+            f"{counted(plan.train_rows, 'row')} to search on, {plan.test_rows:,} held out for the verdict{spare}",
+        ),
         ("limits", _limits(plan.settings)),
         ("estimate", f"about {spending(plan.estimate)}{price}"),
         ("spent", spending(spent) if spent and spent.calls else None),

@@ -19,9 +19,9 @@ def times_tried(search: Search) -> Counter[int]:
 
 
 def suspects(search: Search) -> list[int]:
-    """Rows that every prompt measured on them has failed, though one was written for them."""
+    """Rows that every prompt measured on them has failed, though several rounds have written one for them."""
     found = []
-    for row in sorted(times_tried(search)):
+    for row in sorted(row for row, times in times_tried(search).items() if times > 1):
         measured = search.get([key for key, scores in search.scores.items() if row in scores])
         failed = len(measured) >= TRIES and not any(search.scores[each.id][row] for each in measured)
         if failed and any((each.score or 0) >= GOOD for each in measured):

@@ -4,7 +4,8 @@ from collections import Counter
 from math import log
 
 from evoke.nodes.frugal.failures import times_tried
-from evoke.nodes.frugal.revisions import Revision, revise, words
+from evoke.nodes.frugal.revisions import Revision, revise
+from evoke.nodes.frugal.sentences import words
 from evoke.nodes.session import Session
 from evoke.state.candidate import Candidate
 from evoke.state.search import Search

@@ -8,12 +8,12 @@ from evoke.nodes.session import Session
 from evoke.state.search import Search
 
 FIRST, USUAL, LONGEST = 2, 4, 16
-"""In multiples of `hard_rows`: where a block starts, where it ends, and how far it goes while no row has failed."""
-SMALLEST_BLOCK = 8
+"""In steps: where a block starts, where it ends, and how far it goes while no row has failed."""
+SHORTEST_STEP, SMALLEST_BLOCK = 16, 8
 
 
 def first_block(search: Search, session: Session) -> list[int]:
-    return _next_rows(search, session, min(FIRST * session.settings.hard_rows, _affordable(search, session)))
+    return _next_rows(search, session, min(FIRST * _step(session), _affordable(search, session)))
 
 
 async def observe(search: Search, session: Session, parent: str) -> list[int]:
@@ -24,7 +24,7 @@ async def observe(search: Search, session: Session, parent: str) -> list[int]:
         raise OutOfBudget
     found: list[int] = []
     for multiple in range(FIRST, LONGEST + 1):
-        passed = _next_rows(search, session, min(multiple * wanted, affordable))
+        passed = _next_rows(search, session, min(multiple * _step(session), affordable))
         block = [row for row in passed if row not in solved]
         await session.measure([parent], block)
         scores = search.scores.get(parent, {})
@@ -34,8 +34,12 @@ async def observe(search: Search, session: Session, parent: str) -> list[int]:
             break
     if not found and len(passed) == affordable < len(session.rows):
         raise OutOfBudget
-    search.update(block=block[-USUAL * wanted :], rows_raced=search.rows_raced + len(passed))
+    search.update(block=block[-USUAL * _step(session) :], rows_raced=search.rows_raced + len(passed))
     return found
+
+
+def _step(session: Session) -> int:
+    return max(SHORTEST_STEP, session.settings.hard_rows)
 
 
 def _next_rows(search: Search, session: Session, count: int) -> list[int]:

@@ -1,10 +1,10 @@
-"""An edit as a set of changes to single lines and sentences, which can be merged and undone one by one."""
+"""An edit as a set of changes to single sentences and blocks, which can be merged and undone one by one."""
 
-import re
 from collections.abc import Hashable, Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from evoke.nodes.frugal.sentences import pieces, renumbered, stands_alone, unnumbered, words
 from evoke.state.candidate import Prompts
 
 REWORDING = 0.7
@@ -18,52 +18,55 @@ class Revision(NamedTuple):
     place: int
     old: str
     new: str
+    replaced: range = range(0)
+    """The places of the passage that it helps to put other words for."""
 
     @property
     def gist(self) -> Hashable:
         """The same for revisions of which a merge can take only one."""
-        if self.old:
-            return self.prompt, self.place
-        said = words(self.new)
-        # A bracket, a fence or a short heading may rightly stand twice.
-        return (self.prompt, frozenset(said)) if len(said) > 2 else self
+        return (self.prompt, self.place) if self.old else (self.prompt, *words(self.new))
 
-
-def words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
-def pieces(text: str) -> list[str]:
-    """Lines and sentences, each with the space before it."""
-    return re.findall(r"\s*\S.*?(?:(?<=[^\d\s][.!?])(?= )|(?=\n)|\Z)", "\n" + text.strip())
+    @property
+    def claims(self) -> set[tuple[str, int]]:
+        return {(self.prompt, place) for place in self.replaced}
 
 
 def revisions(parent: Prompts, edited: Prompts) -> list[Revision]:
     return [
-        Revision(name, *change)
+        revision
         for name, prompt in parent.items()
-        for change in _changes(pieces(prompt.instruction), pieces(edited[name].instruction))
+        for revision in _changes(name, pieces(prompt.instruction), pieces(edited[name].instruction))
     ]
 
 
-def _changes(before: list[str], after: list[str]) -> Iterator[tuple[int, str, str]]:
-    matcher = SequenceMatcher(None, [each.strip() for each in before], [each.strip() for each in after], False)
+def _changes(name: str, before: list[str], after: list[str]) -> Iterator[Revision]:
+    matcher = SequenceMatcher(None, list(map(unnumbered, before)), list(map(unnumbered, after)), autojunk=False)
     for kind, place, end, low, high in matcher.get_opcodes():
         if kind == "equal":
             continue
+        added: list[str] = []
         for new in after[low:high]:
             reworded = next((each for each in range(place, end) if _alike(before[each], new)), None)
             if reworded is None:
-                yield place, "", new
+                added.append(new)
             else:
-                yield from ((each, before[each], "") for each in range(place, reworded))
-                yield reworded, before[reworded], new
-                place = reworded + 1
-        yield from ((each, before[each], "") for each in range(place, end))
+                yield from _swap(name, before, range(place, reworded), added)
+                yield Revision(name, reworded, before[reworded], new, range(reworded, reworded + 1))
+                place, added = reworded + 1, []
+        yield from _swap(name, before, range(place, end), added)
 
 
 def _alike(old: str, new: str) -> bool:
     return SequenceMatcher(None, words(old), words(new)).ratio() >= REWORDING
+
+
+def _swap(name: str, before: list[str], dropped: range, added: list[str]) -> Iterator[Revision]:
+    """Lines that need each other, such as a heading and its body, are added as one."""
+    replaced = dropped if added else range(0)
+    for new in added if all(map(stands_alone, added)) else ["".join(added)]:
+        yield Revision(name, dropped.start, "", new, replaced)
+    for place in dropped:
+        yield Revision(name, place, before[place], "", replaced)
 
 
 def share_dropped(parent: Prompts, edit: list[Revision]) -> float:
@@ -73,11 +76,11 @@ def share_dropped(parent: Prompts, edit: list[Revision]) -> float:
 
 
 def merged(edits: Iterable[list[Revision]]) -> list[Revision]:
-    """Where two edits say the same or revise the same sentence, the earlier one stands."""
+    """Where two edits say the same or put other words for the same sentence, the earlier one stands."""
     taken: list[Revision] = []
     for edit in edits:
-        settled = {each.gist for each in taken}
-        taken += [each for each in edit if each.gist not in settled]
+        said, claimed = {each.gist for each in taken}, {claim for each in taken for claim in each.claims}
+        taken += [each for each in edit if each.gist not in said and claimed.isdisjoint(each.claims)]
     return taken
 
 
@@ -91,5 +94,6 @@ def revise(parent: Prompts, chosen: list[Revision]) -> Prompts:
                 kept[each.place] = each.new
             elif each.prompt == name:
                 added[each.place] += each.new
-        revised[name] = parent[name].replace(instruction="".join(map(str.__add__, added, kept)).strip())
+        text = "".join(map(str.__add__, added, kept)).strip()
+        revised[name] = parent[name].replace(instruction=renumbered(text))
     return revised
