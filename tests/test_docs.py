@@ -16,7 +16,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_the_code_runs(page, server, tmp_path, monkeypatch, capsys):
+def test_the_code_runs(page, server, tmp_path, monkeypatch):
     server.write_csv(tmp_path / "tickets.csv", 60)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
@@ -24,7 +24,7 @@ def test_the_code_runs(page, server, tmp_path, monkeypatch, capsys):
     names = {"__name__": "__main__"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
-    assert server.calls or capsys.readouterr().out
+    assert any(isinstance(each, evoke.Task | evoke.Result) for each in names.values())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -119,7 +119,7 @@ async def test_a_dear_author_cannot_spend_what_is_held_for_the_verdict(server, o
     server.script = script
     author = evoke.Model(name="dear", price=(0, 100))
     options = {"price": (0, 1), "author_model": author, "max_role_tokens": 1000, "max_reply_tokens": 1000}
-    result = await optimize(preset="paper", max_cost=0.3017, candidates=1, **options)
+    result = await optimize(preset="paper", max_cost=0.3017, candidates=1, rounds=9, **options)
     assert result.usage.cost <= 0.3017
     assert (result.stopped, result.test.rows) == ("budget", 24)
 

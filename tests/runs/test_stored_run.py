@@ -16,7 +16,7 @@ STORED = Path(__file__).with_name("stored")
 
 @pytest.fixture(params=range(1, FORMAT + 1))
 def expected(request, store):
-    """What each run reported when it was stored. The store is made from an SQL dump."""
+    """What each run reported when it was stored, less what is worded or inferred anew."""
     Path(store).mkdir()
     with closing(sqlite3.connect(Path(store, "runs.sqlite"))) as database:
         database.executescript((STORED / f"format{request.param}.sql").read_text("utf-8"))

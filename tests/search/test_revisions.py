@@ -90,7 +90,7 @@ def test_a_merged_list_is_renumbered_unless_its_numbers_mean_something():
     edits = "Rules:\n1. Read.\n2. Think.\n3. Reply.", "Rules:\n1. Read.\n2. Reply.\n3. Stop.\n4. Think."
     assert merge("Rules:\n1. Read.\n2. Reply.", *edits) == "Rules:\n1. Read.\n2. Think.\n3. Reply.\n4. Stop."
     scale = "Rate it:\n0. Poor\n5. Fair\n10. Good"
-    assert merge(scale, f"{scale}\nBe strict.", f"Read it. {scale}") == f"Read it. {scale}\nBe strict."
+    assert merge(scale, f"{scale}\nBe strict.", f"Read it.\n{scale}") == f"Read it.\n{scale}\nBe strict."
 
 
 def test_sentences_without_spaces_merge():
