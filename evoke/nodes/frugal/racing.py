@@ -12,8 +12,10 @@ BEHIND = 1.5
 """Standard errors behind the leader at which a challenger is dropped."""
 SHOWN_WEIGHT = 0.5
 """A gain on a row that the author saw says less about new rows."""
-DOUBLING = 0.02
-"""What a prompt twice as long has to gain."""
+DOUBLING, CALL_TOKENS = 0.02, 50
+"""What a prompt has to gain if it makes a call twice as long, and about what a call takes apart from its prompt."""
+ENOUGH_ROWS = 24
+"""On so many rows a rewrite has to lead by one standard error. On fewer it is more, and on more it is less."""
 
 
 async def race(search: Search, session: Session, field: list[str], course: list[int]) -> str:
@@ -42,7 +44,9 @@ async def race(search: Search, session: Session, field: list[str], course: list[
             for each in alive
             if each == holder or merits[leader] - merits[each] < BEHIND * _error(search, leader, each, run)
         ]
-    return leader
+    if not run:
+        return holder
+    return max(alive, key=lambda each: _merit(search, each, holder, run) - _doubt(search, each, holder, run))
 
 
 def _merit(search: Search, challenger: str, holder: str, rows: list[int]) -> float:
@@ -51,9 +55,14 @@ def _merit(search: Search, challenger: str, holder: str, rows: list[int]) -> flo
         (search.scores[challenger][row] - search.scores[holder][row]) * (SHOWN_WEIGHT if row in new.hard_rows else 1)
         for row in rows
     )
-    # To throw away what has worked so far takes more than a lucky row.
-    doubt = share_dropped(old.prompts, revisions(old.prompts, new.prompts)) * _error(search, challenger, holder, rows)
-    return sum(gains) / len(rows) - doubt - DOUBLING * log2(new.tokens / old.tokens)
+    return sum(gains) / len(rows) - DOUBLING * log2((new.tokens + CALL_TOKENS) / (old.tokens + CALL_TOKENS))
+
+
+def _doubt(search: Search, challenger: str, holder: str, rows: list[int]) -> float:
+    """To throw away what has worked so far takes more than luck on a few rows."""
+    new, old = search.get([challenger, holder])
+    errors = min(2, ENOUGH_ROWS / len(rows)) * share_dropped(old.prompts, revisions(old.prompts, new.prompts))
+    return errors * _error(search, challenger, holder, rows)
 
 
 def _error(search: Search, one: str, other: str, rows: list[int]) -> float:
