@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from evoke.nodes.admission import admit_derived, unfit
 from evoke.nodes.frugal.lessons import harmless
-from evoke.nodes.frugal.revisions import Revision, merged, revise, revisions, share_dropped
+from evoke.nodes.frugal.revisions import Revision, is_rewrite, merged, revise, revisions
 from evoke.nodes.session import Session
 from evoke.state.base import estimate_tokens
 from evoke.state.candidate import Candidate
@@ -46,4 +46,4 @@ async def combine(search: Search, session: Session) -> Merge | None:
 def _is_small(edit: list[Revision], parent: Candidate) -> bool:
     """A rewrite is measured alone: two of them laid over each other make no sense."""
     added = estimate_tokens("".join(each.new for each in edit))
-    return added <= SMALL_EDIT_TOKENS and share_dropped(parent.prompts, edit) <= 0.5
+    return added <= SMALL_EDIT_TOKENS and not is_rewrite(parent.prompts, edit)

@@ -3,7 +3,7 @@
 from math import hypot, log2
 
 from evoke.models.budget import OutOfBudget
-from evoke.nodes.frugal.revisions import revisions, share_dropped
+from evoke.nodes.frugal.revisions import is_rewrite, revisions
 from evoke.nodes.session import Session
 from evoke.state.search import Search
 
@@ -61,8 +61,9 @@ def _merit(search: Search, challenger: str, holder: str, rows: list[int]) -> flo
 def _doubt(search: Search, challenger: str, holder: str, rows: list[int]) -> float:
     """To throw away what has worked so far takes more than luck on a few rows."""
     new, old = search.get([challenger, holder])
-    errors = min(2, ENOUGH_ROWS / len(rows)) * share_dropped(old.prompts, revisions(old.prompts, new.prompts))
-    return errors * _error(search, challenger, holder, rows)
+    if not is_rewrite(old.prompts, revisions(old.prompts, new.prompts)):
+        return 0
+    return min(2, ENOUGH_ROWS / len(rows)) * _error(search, challenger, holder, rows)
 
 
 def _error(search: Search, one: str, other: str, rows: list[int]) -> float:

@@ -69,10 +69,10 @@ def _swap(name: str, before: list[str], dropped: range, added: list[str]) -> Ite
         yield Revision(name, place, before[place], "", replaced)
 
 
-def share_dropped(parent: Prompts, edit: list[Revision]) -> float:
-    """Of the sentences of the prompts that the edit touches."""
+def is_rewrite(parent: Prompts, edit: list[Revision]) -> bool:
+    """Whether it drops most of the sentences of the prompts that it touches."""
     sentences = sum(len(pieces(parent[name].instruction)) for name in {each.prompt for each in edit})
-    return sum(not each.new for each in edit) / max(1, sentences)
+    return sum(not each.new for each in edit) > sentences / 2
 
 
 def merged(edits: Iterable[list[Revision]]) -> list[Revision]:
