@@ -13,7 +13,7 @@ from evoke.demo import DATA, INSTRUCTION, MODEL
 
 DEMO_SETTINGS: dict[str, dict[str, Any]] = {
     "any model": {"max_calls": 400},
-    MODEL: {"max_reply_tokens": 16},
+    MODEL: {"max_reply_tokens": 16, "rounds": 2},  # to stay within minutes on two cores
 }
 
 
