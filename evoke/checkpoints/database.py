@@ -16,7 +16,7 @@ TABLES = (
     "evoke_format (version INTEGER PRIMARY KEY)",
     "evoke_runs (name TEXT PRIMARY KEY, id TEXT NOT NULL, family TEXT NOT NULL, record TEXT NOT NULL,"
     " pause INTEGER NOT NULL DEFAULT 0)",
-    "evoke_splits (family TEXT PRIMARY KEY, body TEXT NOT NULL)",
+    "evoke_splits (family TEXT, part INTEGER, parts INTEGER, body TEXT NOT NULL, PRIMARY KEY (family, part))",
     "evoke_steps (run TEXT, number INTEGER, body TEXT NOT NULL, PRIMARY KEY (run, number))",
     "evoke_journal (run TEXT, key TEXT, role TEXT NOT NULL, step INTEGER, body TEXT NOT NULL, PRIMARY KEY (run, key))",
     "evoke_looks (family TEXT, run TEXT, step INTEGER, PRIMARY KEY (family, run, step))",

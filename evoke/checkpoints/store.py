@@ -20,15 +20,23 @@ if TYPE_CHECKING:
     from langgraph.checkpoint.base import BaseCheckpointSaver
 
 M = TypeVar("M", bound=BaseModel)
+ROWS_A_PART = 1000
 
 
 class NameTaken(InputError):
     pass
 
 
+def _in_parts(split: Split) -> list[str]:
+    """Parsing JSON takes several times its size in memory, so a large file's rows are not kept as one text."""
+    parts = (slice(at, at + ROWS_A_PART) for at in range(0, max(len(split.train), len(split.test)), ROWS_A_PART))
+    return [Split(train=split.train[part], test=split.test[part]).model_dump_json() for part in parts]
+
+
 class Store:
     def __init__(self, database: Database) -> None:
         self._db = database
+        self._splits: dict[str, Split] = {}
 
     def _damaged(self) -> StoreError:
         return StoreError(f"This run's data in {self._db.label} is damaged. Other runs are not affected.")
@@ -41,17 +49,19 @@ class Store:
 
     async def create(self, record: RunRecord, steps: list[Step], source: Split | RunRecord) -> None:
         """Store a new run with its rows, or a branch with a copy of its parent's journal."""
-        own: Statement
+        own: list[Statement]
         if isinstance(source, Split):
-            own = ("INSERT INTO evoke_splits VALUES (?, ?)", (record.family, source.model_dump_json()))
+            parts = _in_parts(source)
+            insert = "INSERT INTO evoke_splits VALUES (?, ?, ?, ?)"
+            own = [(insert, (record.family, number, len(parts), part)) for number, part in enumerate(parts)]
         else:
             copy = "INSERT INTO evoke_journal SELECT ?, key, role, NULL, body FROM evoke_journal WHERE run = ?"
-            own = (copy, (record.id, source.id))
+            own = [(copy, (record.id, source.id))]
         row = (record.run, record.id, record.family, record.model_dump_json())
         try:
             await self._db.write(
                 ("INSERT INTO evoke_runs (name, id, family, record) VALUES (?, ?, ?, ?)", row),
-                own,
+                *own,
                 *(self._put_step(record, number, step) for number, step in enumerate(steps)),
             )
         except Conflict:
@@ -101,8 +111,15 @@ class Store:
         return sorted(found, key=lambda summary: summary.created)
 
     async def split(self, record: RunRecord) -> Split:
-        found = await self._db.read("SELECT body FROM evoke_splits WHERE family = ?", record.family)
-        return self._parse(Split, found[0][0] if found else "")
+        if record.family not in self._splits:
+            query = "SELECT parts, body FROM evoke_splits WHERE family = ? ORDER BY part"
+            found = await self._db.read(query, record.family)
+            if not found or found[0][0] != len(found):
+                raise self._damaged()
+            parts = [self._parse(Split, body) for _, body in found]
+            train, test = ([row for part in parts for row in getattr(part, side)] for side in ("train", "test"))
+            self._splits[record.family] = Split(train=train, test=test)
+        return self._splits[record.family]
 
     async def steps(self, record: RunRecord) -> list[Step]:
         found = await self._db.read("SELECT number, body FROM evoke_steps WHERE run = ? ORDER BY number", record.id)

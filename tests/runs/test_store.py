@@ -320,3 +320,13 @@ async def test_what_is_neither_folder_nor_url_is_refused(create, tmp_path, monke
     with pytest.raises(evoke.InputError, match=r"^A store is a folder or a postgresql:// URL\.$"):
         await create()
     assert not list(tmp_path.iterdir())
+
+
+@both
+async def test_rows_stored_in_parts_come_back_in_order_or_not_at_all(optimize, store, monkeypatch):
+    whole = await optimize(name="whole", **SHORT)
+    monkeypatch.setattr("evoke.checkpoints.store.ROWS_A_PART", 5)
+    assert outcome(await optimize(**SHORT)) == outcome(whole)
+    sql(store, "DELETE FROM evoke_splits WHERE part = 2")
+    with pytest.raises(StoreError, match="damaged"):
+        await evoke.Run("run", store).aresult()
