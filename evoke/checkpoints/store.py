@@ -112,11 +112,11 @@ class Store:
 
     async def split(self, record: RunRecord) -> Split:
         if record.family not in self._splits:
-            query = "SELECT parts, body FROM evoke_splits WHERE family = ? ORDER BY part"
-            found = await self._db.read(query, record.family)
-            if not found or found[0][0] != len(found):
-                raise self._damaged()
-            parts = [self._parse(Split, body) for _, body in found]
+            parts: list[Split] = []
+            query, total = "SELECT parts, body FROM evoke_splits WHERE family = ? AND part = ?", 1
+            while len(parts) < total:
+                [(total, body)] = await self._db.read(query, record.family, len(parts)) or [(0, "")]
+                parts.append(self._parse(Split, body))
             train, test = ([row for part in parts for row in getattr(part, side)] for side in ("train", "test"))
             self._splits[record.family] = Split(train=train, test=test)
         return self._splits[record.family]
