@@ -30,7 +30,9 @@ class NameTaken(InputError):
 def _in_parts(split: Split) -> list[str]:
     """Parsing JSON takes several times its size in memory, so a large file's rows are not kept as one text."""
     parts = (slice(at, at + ROWS_A_PART) for at in range(0, max(len(split.train), len(split.test)), ROWS_A_PART))
-    return [Split(train=split.train[part], test=split.test[part]).model_dump_json() for part in parts]
+    return [
+        Split(train=split.train[part], test=split.test[part]).model_dump_json(exclude_defaults=True) for part in parts
+    ]
 
 
 class Store:

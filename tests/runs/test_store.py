@@ -154,7 +154,7 @@ async def test_a_name_goes_to_one_run_and_is_never_overwritten(store, create):
     assert sum(isinstance(each, evoke.InputError) for each in tries) == 3
     await run.aresume()
     before = tables(store)
-    for again in (create, lambda: run.abranch("run")):
+    for again in (create, lambda: run.abranch("run", 0)):
         with pytest.raises(evoke.InputError, match="A run named 'run' exists"):
             await again()
     assert tables(store) == before
