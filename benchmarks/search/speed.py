@@ -1,8 +1,8 @@
 """Wall time and client CPU over HTTP, on the simulator. Only ratios from one run on a quiet machine mean much."""
 
-import gc
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,7 +46,6 @@ def timed(search: Callable[[Problem, str, int, int], int], latency: float, budge
     with served(world) as base_url:
         search(replace(problem, test=problem.test[:20]), base_url, 100, concurrency)  # so that no import is timed
     with served(world, latency) as base_url:
-        gc.collect()  # or one run pays for the garbage of those before it
         wall, cpu = time.perf_counter(), time.process_time()
         calls = search(problem, base_url, budget, concurrency)
         return Timing(calls, time.perf_counter() - wall, 1000 * (time.process_time() - cpu) / calls)
@@ -56,11 +55,13 @@ def compare(methods: list[str], latency: float, gepa_budget: int, evoke_budget: 
     """The ratios are to the first row."""
     runs = [("gepa-tuned", with_gepa, gepa_budget, CONCURRENCY)]
     runs += [("frugal", with_evoke, evoke_budget, concurrency) for concurrency in (CONCURRENCY, 16, 64, 512)]
-    timings = {
-        (method, concurrency): timed(search, latency, budget, concurrency)
-        for method, search, budget, concurrency in runs
-        if method in methods
-    }
+    # A process each, or one method's garbage collections would also walk the other's libraries.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        timings = {
+            (method, concurrency): fresh.submit(timed, search, latency, budget, concurrency).result()
+            for method, search, budget, concurrency in runs
+            if method in methods
+        }
     first = next(iter(timings.values()))
     header = ["Method", "Concurrency", "Calls", "Wall time, s", "Ratio", "Client CPU per call, ms", "Ratio"]
     rows = []

@@ -64,7 +64,8 @@ def plot(cells: Cells, path: Path) -> None:
     for column, (world, methods) in zip(grid.T, cells.items(), strict=True):
         for axes, cost in zip(column, ("calls", "tokens"), strict=True):
             for method, by_budget in methods.items():
-                points = Cell(*zip(*by_budget.values(), strict=True))
+                searched = [cell for cell in by_budget.values() if cell.calls] or by_budget.values()
+                points = Cell(*zip(*searched, strict=True))
                 if method == "start":
                     axes.axhline(points.accuracy[0], color="grey", linestyle=":", label=method)
                 else:
