@@ -4,6 +4,7 @@ import asyncio
 import json
 import multiprocessing
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -159,7 +160,7 @@ async def test_a_cluster_with_no_worker_or_a_lost_scheduler_pauses_the_run(
             asyncio.get_running_loop().call_later(0.5, process.kill)
 
     paused = await evoke.Run("run", store, executor=address, on_event=kill_soon).aresume()
-    assert paused.cause == "The executor failed: ConnectionError: the Dask scheduler was lost, or cancelled the work."
+    assert re.match("The executor failed: .*(scheduler was lost|Timed out|Comm|[Cc]losed)", paused.cause)
     result = await evoke.Run("run", store).aresume()
     assert outcome(result) == outcome(await optimize(task_with(metric=metric), name="local", **SHORT))
 

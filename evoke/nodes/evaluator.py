@@ -5,6 +5,7 @@ from statistics import fmean
 
 from evoke.models.budget import OutOfBudget
 from evoke.nodes.frugal.combining import Merge, combine
+from evoke.nodes.frugal.observing import first_block
 from evoke.nodes.frugal.pruning import prune
 from evoke.nodes.frugal.racing import race
 from evoke.nodes.reviewer import by_rating
@@ -49,6 +50,8 @@ async def compare(search: Search, session: Session, challengers: list[str]) -> N
     """Set the challengers against the best prompt, on the same rows."""
     field = search.get(list(dict.fromkeys([search.best, *challengers])))
     ids, solved = [each.id for each in field], {row for each in field for row in each.solved_rows}
+    if session.settings.race and not search.block:  # a branch can turn racing on after the selector
+        search.update(block=first_block(search, session))
     rows = search.block if session.settings.race else list(session.rows)
     rows = [row for row in rows if row not in solved] or rows
     if session.settings.race:

@@ -45,7 +45,8 @@ class Runs:
         return evoke.optimize(task, "openai:test", name=name, **usual | options)
 
     def finished(self):
-        return self.start("finished", rows=120, price=(0.25, 2), rounds=3)
+        result = self.start("finished", rows=120, price=(0.25, 2), rounds=3)
+        return result.replace(suspects=[each.row for each in result.held_out[:3]])  # so short a run finds none
 
     def paused(self):
         def out_of_credit(call):

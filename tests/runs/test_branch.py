@@ -76,3 +76,9 @@ async def test_a_branch_that_cannot_be_made_leaves_nothing(parent, store):
         with pytest.raises(evoke.InputError, match=cause):
             await parent.abranch(name, **options)
     assert len(await evoke.aruns(store)) == 1
+
+
+async def test_a_branch_can_start_racing_in_the_middle_of_a_round(optimize, store):
+    await optimize(preset="paper", rounds=1)
+    child = await evoke.Run("run", store).abranch("child", 1, at_review=True, preset="frugal", rounds=1)
+    assert "combined" in [each.origin for each in (await child.aresume()).history]
