@@ -140,12 +140,12 @@ class Run:
         **options: Any,
     ) -> "Run":
         """A new run, ready to resume, from the end of a round (by default the last) or from its review."""
-        from evoke.api import continuation, running
+        from evoke.api import branching, running
 
         async with open_store(self.store) as store:
             parent = await store.record(self.name)
             options = running.still_used(self._objects, options) | options
-            await continuation.branch(store, parent, name, round, at_review, instruction, options)
+            await branching.branch(store, parent, name, round, at_review, instruction, options)
         hooks = {key: getattr(self, key) for key in ("on_event", "on_review", "callbacks", "executor")}
         child = Run(name, self.store, **hooks)
         child._objects = running.objects_in(options)
