@@ -3,6 +3,7 @@
 import asyncio
 import random
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -42,7 +43,8 @@ async def test_kills_at_random_points_repeat_only_the_calls_in_flight(server, st
         process = await asyncio.create_subprocess_exec(sys.executable, "-c", RESUME, store)
         while len(server.calls) < point and process.returncode is None:
             await asyncio.sleep(0.001)
-        process.kill()
+        with suppress(ProcessLookupError):
+            process.kill()
         await process.wait()
     assert outcome(await run.aresume()) == outcome(whole)
     assert len(server.calls) - 2 * whole.usage.calls <= kills * SETTINGS["concurrency"]
