@@ -99,6 +99,8 @@ class _Walk:
         source = _source(cls)
         members = [getattr(member, "__func__", member) for member in vars(cls).values()]
         methods = [m for m in members if isinstance(m, FunctionType) and m.__qualname__.startswith(cls.__qualname__)]
+        # From Python 3.14 annotations are a function too, which closes over the class's whole namespace.
+        methods = [method for method in methods if method.__name__ != "__annotate__"]
         fields = cls.model_fields if issubclass(cls, BaseModel) else {}
         return (
             source or (cls.__name__, [(name, repr(field.metadata), field.default) for name, field in fields.items()]),
