@@ -36,13 +36,6 @@ async def branch(
     settings = check_settings(parent.settings.changed(changes))
     task = await _changed_task(store, parent, options)
     models = choose_models(task, options, parent.models)
-    for role, before in parent.models.items():  # its replies are kept under the address where it was first served
-        if (
-            role in models
-            and not before.is_object
-            and (models[role].name, models[role].base_url) == (before.name, before.base_url)
-        ):
-            models[role] = models[role].replace(identity=before.identity)
     check_prices(models, settings)
     if at_review and parent.settings.review_at == "selector":  # that review opens its round
         at_review, round = False, round and round - 1
@@ -71,8 +64,7 @@ async def branch(
         node = "setup"
     if node in ROUND_ENDS and settings.rounds and search.round >= settings.rounds:
         raise InputError(f"The branch starts after round {search.round}, and would end there: give a higher --rounds.")
-    start = search.candidates[START].prompts if search.candidates else {}
-    check_budget(task, start, await store.split(parent), models, settings)
+    check_budget(task, search.original, await store.split(parent), models, settings)
     await store.create(record, [*steps, reopen(search, node, settings)], parent)
 
 
@@ -122,7 +114,7 @@ def _scoring(record: RunRecord) -> tuple[object, ...]:
 
 
 def _add_own(search: Search, task: TaskSpec, instruction: PromptLike) -> str:
-    start = search.candidates[START].prompts if search.candidates else {}
+    start = search.original
     prompts = as_prompts(instruction, list(start))
     for name, prompt in start.items():
         edited = prompts[name].instruction

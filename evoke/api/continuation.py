@@ -10,11 +10,9 @@ from evoke.state.errors import InputError
 from evoke.state.record import RunRecord
 from evoke.state.scores import Usage
 from evoke.state.search import Search, Step
-from evoke.state.settings import LIMITS, Settings
+from evoke.state.settings import EXTENDING, LIMITS, RESUMABLE, Settings
 from evoke.tasks import code
 
-EXTENDING = (*LIMITS, "rounds", "patience", "test_rows")
-RESUMABLE = (*EXTENDING, "concurrency", "timeout", "outage_seconds", "review", "review_at")
 ROUND_ENDS = ("baseline", "memory_update")
 UNFINISHED: dict[str, Any] = {"status": "paused", "verdict": None, "test": None, "review": None, "traceback": None}
 

@@ -31,7 +31,7 @@ PROBLEMS = {
 async def read_result(store: Store, record: RunRecord) -> Result:
     search = Search.replay(await store.steps(record))
     split, journal = await store.split(record), await store.journal(record.id)
-    best, start, final = search.candidates.get(search.best), search.candidates.get(START), search.final
+    best, final = search.candidates.get(search.best), search.final
     first = next(iter(best.prompts.values())) if best else None
     held_out = final.rows if final else []
     problems = list(dict.fromkeys(search.problems))
@@ -58,7 +58,7 @@ async def read_result(store: Store, record: RunRecord) -> Result:
         instruction=first.instruction if first else "",
         messages=first.messages if first else [],
         prompts=best.prompts if best else {},
-        original=start.prompts if start else {},
+        original=search.original,
         review=record.review,
         candidates=record.review.candidates if record.review else [],
         usage_by_role=by_role,

@@ -19,7 +19,6 @@ from evoke.state.errors import EvokeError, ModelError, Paused, StoreError
 from evoke.state.events import Event, Started
 from evoke.state.record import RunRecord
 from evoke.state.scores import Usage
-from evoke.state.search import START
 from evoke.state.settings import Model
 from evoke.tasks.task import Task
 
@@ -80,7 +79,6 @@ async def carry_on(store: Store, record: RunRecord, options: Mapping[str, Any], 
 
 
 def _started(session: Session) -> Started:
-    record, start = session.record, session.search.candidates.get(START)
-    prompts = start.prompts if start else {}
+    record, prompts = session.record, session.search.original
     estimate = plan(record.task, prompts, session.split, record.models, record.settings, record.notes)
     return Started(run=record.run, plan=estimate, usage=session.gateway.dispatcher.budget.spent)

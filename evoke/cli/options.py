@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
 
 from evoke.state.base import Role
-from evoke.state.settings import DEFAULT_MAX_CALLS, LIMITS, Settings
+from evoke.state.settings import DEFAULT_MAX_CALLS, EXTENDING, Settings
 
 Options: TypeAlias = dict[str, Any]
 Parser: TypeAlias = argparse.ArgumentParser
 MODELS = tuple("model" if role == "student" else f"{role}_model" for role in get_args(Role))
 SETTING_GROUPS: dict[str, tuple[str, ...]] = {
-    "limits": (*LIMITS, "rounds", "patience", "test_rows"),
+    "limits": EXTENDING,
     "review": ("review", "review_at"),
     "calls": ("concurrency", "timeout", "outage_seconds", "temperature", "max_reply_tokens", "max_role_tokens"),
     "search": (),  # and every other

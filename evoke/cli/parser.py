@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from evoke.cli import config, options
 from evoke.cli.options import SETTING_GROUPS, Options, Parser, Source
 from evoke.state.errors import InputError
-from evoke.state.settings import LIMITS
+from evoke.state.settings import LIMITS, RESUMABLE
 
 EXAMPLES = """examples:
   evoke demo
@@ -20,7 +20,6 @@ EXAMPLES = """examples:
 `evoke COMMAND --help` lists a command's options.
 Exit status: 0 done, 3 paused or awaiting review, 2 bad input, 1 any other failure."""
 MEASURING = (*LIMITS, *SETTING_GROUPS["calls"], "seed", "typos")
-RESUMING = (*SETTING_GROUPS["limits"], *SETTING_GROUPS["review"], "concurrency", "timeout", "outage_seconds")
 
 
 class _Parser(Parser):
@@ -95,7 +94,7 @@ def _add_working_commands(commands: Any) -> None:
 
     summary = "carry on a paused run, or a finished one with higher limits"
     resume = _command(commands, "resume RUN", "continuing", summary, "tickets", "tickets --max-calls 2000")
-    options.add_settings(resume, shown=RESUMING, about="Limits are totals from the run's start.")
+    options.add_settings(resume, shown=RESUMABLE, about="Limits are totals from the run's start.")
 
     summary = "make a new run from a past round of another, and carry it on"
     example = "tickets --round 2 --name bigger --author-model openai:gpt-5"

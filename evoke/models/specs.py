@@ -62,6 +62,9 @@ def describe(given: "ModelLike | None", before: StoredModel | None = None, **sha
         url = checked_url(url or os.environ.get(variable))
         if provider == "azure" and not url:
             raise InputError("An azure: model needs its endpoint, in AZURE_OPENAI_ENDPOINT or --base-url.")
+    identity = digest(provider, name, url)
+    if before and (before.name, before.base_url) == (f"{provider}:{name}", url):
+        identity = before.identity  # its server may have moved since its replies were stored
     return StoredModel.checked(
         {
             "name": f"{provider}:{name}",
@@ -69,7 +72,7 @@ def describe(given: "ModelLike | None", before: StoredModel | None = None, **sha
             "api_key_env": given.api_key_env,
             "price": given.price or listed_price,
             "context_tokens": given.context_tokens or context,
-            "identity": digest(provider, name, url),
+            "identity": identity,
         }
     )
 

@@ -39,9 +39,11 @@ def unfit(session: Session, prompts: Prompts) -> str | None:
 
 def refusal(session: Session, prompts: Prompts) -> str | None:
     """Why these prompts may not enter the pool."""
+    if reason := unfit(session, prompts):
+        return reason
     words = as_text(prompts).split()
     known = any(words == as_text(other.prompts).split() for other in session.search.candidates.values())
-    return unfit(session, prompts) or ("duplicate" if known else None)
+    return "duplicate" if known else None
 
 
 def admit_derived(session: Session, prompts: Prompts, origin: Origin, **fields: Any) -> Candidate | None:

@@ -35,8 +35,8 @@ def check(decision: Decision, request: ReviewRequest, session: Session) -> None:
         raise InputError(f"At least {FEWEST_ROWS} training rows have to remain.")
     if not all(answer.strip() for answer in decision.correct.values()):
         raise InputError("A corrected answer cannot be empty.")
+    labels = {label.casefold(): label for label in session.labels}
     for answer in sorted(set(decision.correct.values()) - set(session.labels)):
-        labels = {label.casefold(): label for label in session.labels}
         if meant := get_close_matches(answer.casefold(), labels, n=1, cutoff=0.8):
             raise InputError(f"No training row has the label {answer!r}. Did you mean {labels[meant[0]]!r}?")
     if decision.finish and (decision.keep or decision.edit or decision.add):

@@ -1,5 +1,6 @@
 """The evaluator measures the shortlisted candidates, and picks the best prompt and the next parents."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from statistics import fmean
 
@@ -10,6 +11,7 @@ from evoke.nodes.frugal.pruning import prune
 from evoke.nodes.frugal.racing import race
 from evoke.nodes.reviewer import by_rating
 from evoke.nodes.session import Session
+from evoke.state.candidate import Candidate
 from evoke.state.search import Search
 
 
@@ -19,7 +21,7 @@ async def evaluator(search: Search, session: Session) -> None:
         await _compare_merged(search, session, merge)
     else:
         await compare(search, session, search.shortlist + search.parents)
-    if settings.race or settings.combine:
+    if settings.one_parent:
         search.update(parents=[search.best])
     else:
         top = [each.id for each in by_rating(search.get(search.shortlist))[: settings.top_n]]
@@ -49,18 +51,8 @@ async def _compare_merged(search: Search, session: Session, merge: Merge) -> Non
 async def compare(search: Search, session: Session, challengers: list[str]) -> None:
     """Set the challengers against the best prompt, on the same rows."""
     field = search.get(list(dict.fromkeys([search.best, *challengers])))
-    ids, solved = [each.id for each in field], {row for each in field for row in each.solved_rows}
-    if session.settings.race and not search.block:  # a branch can turn racing on after the selector
-        search.update(block=first_block(search, session))
-    rows = search.block if session.settings.race else list(session.rows)
-    rows = [row for row in rows if row not in solved] or rows
-    if session.settings.race:
-        await session.measure([search.best], rows)
-        written_for = (row for each in field[1:] for row in each.hard_rows if row in session.rows and row not in solved)
-        winner = await race(search, session, ids, list(dict.fromkeys([*rows, *written_for])))
-    else:
-        await session.measure(ids, rows)
-        winner = max(field, key=lambda each: (session.mean(each.id, rows), -each.tokens)).id
+    ids = [each.id for each in field]
+    winner, rows = await (_on_the_block if session.settings.race else _on_all_rows)(search, session, field)
     for each in field:
         scores, gain = search.scores[each.id], each.gain
         if each.score is None and each.id != search.best:
@@ -70,3 +62,23 @@ async def compare(search: Search, session: Session, challengers: list[str]) -> N
         fate = "won" if each.id == winner else "lost" if each.fate == "pending" else each.fate
         search.mark(each.id, score=fmean(scores.values()), rows=len(scores), gain=gain, fate=fate)
     search.update(best=winner)
+
+
+async def _on_all_rows(search: Search, session: Session, field: list[Candidate]) -> tuple[str, list[int]]:
+    rows = _unsolved(field, session.rows) or list(session.rows)
+    await session.measure([each.id for each in field], rows)
+    return max(field, key=lambda each: (session.mean(each.id, rows), -each.tokens)).id, rows
+
+
+async def _on_the_block(search: Search, session: Session, field: list[Candidate]) -> tuple[str, list[int]]:
+    if not search.block:  # a branch can turn racing on after the selector
+        search.update(block=first_block(search, session))
+    rows = _unsolved(field, search.block) or search.block
+    await session.measure([search.best], rows)
+    written_for = _unsolved(field, (row for each in field[1:] for row in each.hard_rows if row in session.rows))
+    return await race(search, session, [each.id for each in field], list(dict.fromkeys(rows + written_for))), rows
+
+
+def _unsolved(field: list[Candidate], rows: Iterable[int]) -> list[int]:
+    solved = {row for each in field for row in each.solved_rows}
+    return [row for row in rows if row not in solved]

@@ -38,10 +38,8 @@ async def selector(search: Search, session: Session) -> None:
     rows = list(dict.fromkeys(pinned + rows))[: max(settings.hard_rows, len(pinned))]
     if not rows:
         raise NothingToLearn
-    # Edits that are to be raced or merged each get their own rows, so that they differ.
-    apart = settings.race or settings.combine
     share = -(-settings.hard_rows // settings.candidates)
-    calls = min(settings.candidates, -(-len(rows) // share)) if apart else settings.candidates
+    calls = min(settings.candidates, -(-len(rows) // share)) if settings.one_parent else settings.candidates
     search.update(
         round=search.round + 1,
         proposed=[],
@@ -49,7 +47,7 @@ async def selector(search: Search, session: Session) -> None:
         briefs=[
             Brief(
                 parent=search.parents[call % len(search.parents)],
-                rows=tuple(rows[call::calls] if apart else rows),
+                rows=tuple(rows[call::calls] if settings.one_parent else rows),
             )
             for call in range(calls)
         ],

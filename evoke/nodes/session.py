@@ -91,11 +91,11 @@ class Session:
         return found
 
     async def measure(self, candidates: Iterable[str], rows: Sequence[int]) -> None:
-        known = self.search.scores
-        await self.outcomes([(each, row) for each in candidates for row in rows if row not in known.get(each, {})])
+        await self.outcomes(self.unmeasured(candidates, rows))
 
-    def unmeasured(self, candidates: Iterable[str], rows: Sequence[int]) -> int:
-        return sum(row not in self.search.scores.get(each, {}) for each in candidates for row in rows)
+    def unmeasured(self, candidates: Iterable[str], rows: Sequence[int]) -> list[tuple[str, int]]:
+        known = self.search.scores
+        return [(each, row) for each in candidates for row in rows if row not in known.get(each, {})]
 
     def mean(self, candidate: str, rows: Iterable[int]) -> float:
         return fmean(self.search.scores[candidate][row] for row in rows)

@@ -116,6 +116,11 @@ class Search(_Fields):
     def get(self, ids: list[str]) -> list[Candidate]:
         return [self.candidates[each] for each in ids]
 
+    @property
+    def original(self) -> Prompts:
+        """The starting prompts: none until one has been induced."""
+        return self.candidates[START].prompts if self.candidates else {}
+
     def measured(self, key: str) -> Candidate:
         """The candidate, or the merge that it was pruned from if it has not been measured yet."""
         candidate = self.candidates[key]

@@ -9,6 +9,8 @@ from evoke.state.review import Gate
 
 Preset = Literal["frugal", "paper"]
 LIMITS = ("max_calls", "max_tokens", "max_cost")
+EXTENDING = (*LIMITS, "rounds", "patience", "test_rows")
+RESUMABLE = (*EXTENDING, "concurrency", "timeout", "outage_seconds", "review", "review_at")
 DEFAULT_MAX_CALLS: dict[Preset, int] = {"frugal": 1000, "paper": 5000}
 PRESETS: dict[Preset, dict[str, Any]] = {
     "frugal": {},
@@ -91,6 +93,11 @@ class Settings(Value):
         if all(values.get(limit) is None for limit in LIMITS):
             values["max_calls"] = DEFAULT_MAX_CALLS.get(preset)
         return values
+
+    @property
+    def one_parent(self) -> bool:
+        """Edits that are raced or merged all start from the best prompt, each with its own rows so that they differ."""
+        return self.race or self.combine
 
     def changed(self, changes: dict[str, Any]) -> "Settings":
         """These settings with some replaced. A new preset replaces the values that came from the old one."""

@@ -46,9 +46,10 @@ async def _blame(search: Search, session: Session, merge: Merge) -> dict[str, li
     best = {row: max(scores[part][row] for part in merge.parts) for row in broken}
     blamed = {part: [row for row in broken if scores[part][row] < best[row]] for part in merge.parts}
     # The edits share the merge's gain, by their blame. Both the author's memory and the reviewer's standing use it.
-    usual = fmean(map(len, blamed.values()))
-    for part, rows in blamed.items() if whole.gain is not None else ():
-        search.mark(part, gain=(whole.gain or 0) / len(blamed) + (usual - len(rows)) / whole.rows)
+    if whole.gain is not None:
+        usual = fmean(map(len, blamed.values()))
+        for part, rows in blamed.items():
+            search.mark(part, gain=whole.gain / len(blamed) + (usual - len(rows)) / whole.rows)
     return blamed
 
 

@@ -26,7 +26,7 @@ async def race(search: Search, session: Session, field: list[str], course: list[
     while len(alive) > 1 and (ahead := course[len(run) :]):
         # A lone challenger in the lead is likely to run the whole course, so waiting between laps saves nothing.
         rows = ahead[:] if len(alive) == 2 and leader != holder else ahead[:lap]
-        while rows and session.unmeasured(alive, rows) > session.rows_left:
+        while rows and len(session.unmeasured(alive, rows)) > session.rows_left:
             rows.pop()
         try:
             if len(rows) < min(SHORTEST_LAP, len(ahead)):
